@@ -1,0 +1,1 @@
+"""fairlog: a batch and GPU scheduler on an event log."""

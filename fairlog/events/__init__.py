@@ -1,0 +1,1 @@
+"""The event types, their stored form, and the log that holds them."""

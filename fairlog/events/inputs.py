@@ -1,0 +1,130 @@
+"""Inputs: what producers, operators and executors tell the scheduler.
+
+An event is stored as an array of its fields. The last, `tag`, stands for its type and schema version
+(see `catalog.py`). A released layout never changes: a change is a new class with a new tag.
+"""
+
+from typing import Any, NamedTuple
+
+from fairlog.events.specs import DEFAULT, Affinity, Amounts, Labels, Selector, Taint, Toleration
+
+
+class JobSubmitted(NamedTuple):
+    job_id: str
+    name: str
+    spec: bytes  # a packed JobSpec
+    payload: bytes  # see `pack_payload`; the scheduler never opens it
+    priority: int = 0  # within 32 bits; higher goes first
+    client_id: str = ""  # unique in its queue: a repeat is a duplicate
+    depends_on: tuple[str, ...] = ()  # job ids, or client ids in the same queue
+    job_set: str = ""
+    labels: Labels = ()
+    tag: int = 1
+
+
+class JobsCancelled(NamedTuple):
+    selector: Selector
+    tag: int = 2
+
+
+class JobsReprioritized(NamedTuple):
+    selector: Selector
+    priority: int
+    tag: int = 3
+
+
+class Configured(NamedTuple):
+    """Changes to settings and queues, taken whole or refused whole. `settings.py` gives the keys."""
+
+    config: dict[str, Any]
+    queues: tuple[dict[str, Any], ...] = ()
+    tag: int = 4
+
+
+class NodeReported(NamedTuple):
+    """A node as it now is. It belongs to the executor that reported it last."""
+
+    name: str
+    resources: Amounts
+    executor: str = ""  # empty: nobody's heartbeat is awaited
+    pool: str = DEFAULT
+    labels: Labels = ()
+    taints: tuple[Taint, ...] = ()
+    cordoned: bool = False  # by its own cluster; an operator's cordon is separate
+    tag: int = 5
+
+
+class NodeCordoned(NamedTuple):
+    name: str
+    cordoned: bool = True
+    drain: bool = False  # also requeue its preemptible pods
+    tag: int = 6
+
+
+class NodeRemoved(NamedTuple):
+    name: str
+    tag: int = 7
+
+
+class ForeignPodReported(NamedTuple):
+    """An unfinished pod that this log did not lease."""
+
+    name: str
+    resources: Amounts
+    node: str = ""  # empty: pending
+    node_selector: Labels = ()
+    tolerations: tuple[Toleration, ...] = ()
+    affinity: Affinity = ()
+    tag: int = 8
+
+
+class ForeignPodGone(NamedTuple):
+    name: str
+    tag: int = 9
+
+
+class PodStarted(NamedTuple):
+    job_id: str
+    lease: int
+    tag: int = 10
+
+
+class PodEnded(NamedTuple):
+    """The pod is gone and its room is free. For a pod that was told to stop, the outcome is not held against it."""
+
+    job_id: str
+    lease: int
+    outcome: str  # succeeded, failed, time_limit, stopped (as told) or lost (through no fault of the job)
+    exit_code: int | None = None
+    message: str = ""
+    tag: int = 11
+
+
+class PodsAdopted(NamedTuple):
+    """A job that was just submitted already runs. Its pods, counted task by task, get leases 0, 1, 2..."""
+
+    job_id: str
+    pods: tuple[tuple[int, str], ...]  # task number, node
+    tag: int = 12
+
+
+class InputRejected(NamedTuple):
+    """Stands in for something that could not be read or was not valid. The bytes are never kept."""
+
+    reason: str
+    digest: str
+    tag: int = 13
+
+
+class ExecutorObserved(NamedTuple):
+    """What the scheduler made of an executor's heartbeats. Stored in a cycle, never published."""
+
+    executor: str
+    status: str  # alive, silent (no new leases) or expired (its leases end too)
+    silent_ms: int = 0  # so far, not counting the scheduler's own downtime
+    tag: int = 14
+
+
+def lease_id(job_id: str, lease: int) -> str:
+    """A job numbers its leases from 0, one for each pod of each attempt."""
+    return f"{job_id}-{lease}"

@@ -1,0 +1,93 @@
+"""The values inside events: what a job asks for, and what a node offers.
+
+Amounts are integers: bytes for memory and storage, thousandths for all else (1000 is one core or one GPU).
+Times are milliseconds, since 1970 in UTC where they name a moment. Maps are stored as pairs sorted by key,
+so that equal requests are equal bytes.
+"""
+
+from typing import Any, NamedTuple, Self, cast
+
+import msgpack
+
+CPU = "cpu"
+MEMORY = "memory"
+GPU = "nvidia.com/gpu"
+DEFAULT = "default"  # the queue, namespace, priority class and pool that always exist
+RUNS_IMAGES = ("fairlog/runs-images", "true")  # a node label; every job with an image selects it
+MAX_AMOUNT = 2**63 - 1  # anything larger is stored as this, which no cluster reaches
+
+Amounts = tuple[tuple[str, int], ...]
+Labels = tuple[tuple[str, str], ...]
+Taint = tuple[str, str, str]  # key, value, effect
+Toleration = tuple[str, str, str, str]  # key, operator, value, effect; an empty key or effect matches any
+Requirement = tuple[str, str, tuple[str, ...]]  # label, operator (In, NotIn, Exists, DoesNotExist, Gt, Lt), values
+Affinity = tuple[tuple[Requirement, ...], ...]  # a node must meet every requirement of at least one term
+NODE_NAME = "metadata.name"  # in a requirement, stands for the node's name instead of a label
+
+
+def is_in_bytes(resource: str) -> bool:
+    return resource in (MEMORY, "storage", "ephemeral-storage") or resource.startswith("hugepages-")
+
+
+def in_user_units(resource: str, amount: int) -> int | float:
+    """Bytes, cores or devices."""
+    if is_in_bytes(resource):
+        return amount
+    return amount / 1000 if amount % 1000 else amount // 1000
+
+
+class Task(NamedTuple):
+    """Like pods of one job. `resources` is for each pod and holds no zeros."""
+
+    name: str = ""
+    replicas: int = 1
+    min_replicas: int = 1
+    resources: Amounts = ()
+    node_selector: Labels = ()
+    tolerations: tuple[Toleration, ...] = ()
+    affinity: Affinity = ()
+
+
+class JobSpec(NamedTuple):
+    """All that scheduling needs of a job. Jobs whose packed specs are equal are *like jobs*."""
+
+    tasks: tuple[Task, ...]  # their minimums add up to at least one pod
+    queue: str = DEFAULT
+    namespace: str = DEFAULT
+    priority_class: str = DEFAULT
+    preemptible: bool | None = None  # None: as the class says
+    topology_key: str = ""
+    time_limit_ms: int = 0  # 0: none. Counts from each attempt's lease
+    max_retries: int = 0
+    grace_ms: int = 30_000
+    speedup: tuple[int, ...] = ()  # thousandths, at 1, 2, 3... replicas
+
+    def pack(self) -> bytes:
+        return cast(bytes, msgpack.packb(self))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        tasks, *rest = msgpack.unpackb(packed, use_list=False)
+        return cls._make([tuple(map(Task._make, tasks)), *rest])
+
+
+class Selector(NamedTuple):
+    """Unfinished jobs that match every field given. At least one is."""
+
+    job_ids: tuple[str, ...] = ()
+    client_id: str = ""
+    queue: str = ""  # includes the queues below it
+    namespace: str = ""
+    job_set: str = ""
+    labels: Labels = ()
+    state: str = ""
+
+
+def pack_payload(payload: dict[str, Any]) -> bytes:
+    """What only executors read: `command`, `env`, `workdir`, `image`, `duration_ms`, and `tasks`,
+    which maps a task's name to its own values of these. Keys without a value are left out."""
+    return cast(bytes, msgpack.packb(payload))
+
+
+def unpack_payload(packed: bytes) -> dict[str, Any]:
+    return cast(dict[str, Any], msgpack.unpackb(packed))

@@ -1,0 +1,1 @@
+"""Executors turn leases into processes and report back as events."""

@@ -1,0 +1,1 @@
+"""The way in: requests are validated, stamped and put in one order."""

@@ -1,0 +1,1 @@
+"""The debugger, the simulator, scenarios and trace readers."""
