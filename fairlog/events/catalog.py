@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fairlog.errors import LogDamaged
 from fairlog.events import decisions, inputs
 
-# An event as it is read back: a plain tuple laid out like its class, unvalidated. Instances of the classes are rows too.
+# An event as read back: a plain tuple laid out like its class, unvalidated. Instances of the classes are rows too.
 Row = tuple[Any, ...]
 
 
