@@ -1,0 +1,3 @@
+from fairlog.cli import main
+
+main()
