@@ -1,0 +1,182 @@
+"""A job as a file, a scenario or a producer writes it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from fairlog.events.inputs import JobSubmitted
+from fairlog.events.requests import limits
+from fairlog.events.requests.base import Fault
+from fairlog.events.requests.fields import (
+    NOT_BOOL,
+    Duration,
+    Int32,
+    LabelMap,
+    Line,
+    Name,
+    NameOrEmpty,
+    Names,
+    PodResources,
+    PositiveNumber,
+    Timeout,
+    Word,
+    stored_as,
+)
+from fairlog.events.requests.placement import Few, Placed
+from fairlog.events.requests.process import Process
+from fairlog.events.specs import CPU, DEFAULT, RUNS_IMAGES, Amounts, JobSpec, Task, pack_payload
+
+ONE_CPU: Amounts = ((CPU, 1000),)
+ARRAY_INDEX = "FAIRLOG_ARRAY_INDEX"
+
+Speedup = Annotated[
+    tuple[int, ...],
+    stored_as(
+        Annotated[tuple[PositiveNumber, ...], Field(max_length=limits.LONG_LIST)],
+        lambda ratios: tuple(max(1, (2000 * above + below) // (2 * below)) for above, below in ratios),
+    ),
+]
+
+
+class Pods(Process, Placed):
+    """The keys that a job and its tasks share."""
+
+    hints: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("cpu", "cpus", "memory", "gpu", "gpus"), "amounts go under resources"),
+        "args": "arguments go in the command list",
+        "user": "a job's user is whoever submits it",
+        "timeout": "did you mean time_limit?",
+    }
+
+    replicas: Annotated[int, Field(ge=1, le=limits.PODS), NOT_BOOL] = 1
+    min_replicas: Annotated[int, Field(ge=0), NOT_BOOL] | None = None
+    resources: PodResources | None = None
+
+    def task(self, name: str, job: "Pods") -> Task:
+        selector, tolerations = self.node_selector, self.tolerations
+        if job is not self:
+            selector = tuple(sorted(dict(job.node_selector + selector).items()))
+            tolerations = tuple(sorted({*job.tolerations, *tolerations}))
+        if self.image or job.image:
+            selector = tuple(sorted(dict([*selector, RUNS_IMAGES]).items()))
+        resources = job.resources if self.resources is None else self.resources
+        return Task(
+            name,
+            self.replicas,
+            self.replicas if self.min_replicas is None else self.min_replicas,
+            ONE_CPU if resources is None else resources,
+            selector,
+            tolerations,
+            self.affinity or job.affinity,
+        )
+
+    def check_minimum(self) -> None:
+        if self.min_replicas and self.min_replicas > self.replicas:
+            raise Fault(f"{self.min_replicas} is above replicas, {self.replicas}", "min_replicas")
+
+
+class TaskRequest(Pods):
+    name: Word
+
+    @model_validator(mode="after")
+    def _check_task(self) -> Self:
+        self.check_minimum()
+        return self
+
+
+class JobRequest(Pods):
+    """One job, or with `count` an array of them. It need not name a command, as a simulated job does not."""
+
+    name: NameOrEmpty = ""
+    queue: Word = DEFAULT
+    namespace: Word = DEFAULT
+    count: Annotated[int, Field(ge=1, le=limits.ARRAY_SIZE), NOT_BOOL] | None = None
+    tasks: Few[TaskRequest] = ()
+    priority_class: Name = DEFAULT
+    priority: Int32 = 0
+    preemptible: bool | None = None
+    max_retries: Annotated[int, Field(ge=0, le=limits.RETRIES), NOT_BOOL] = 0
+    topology_key: Line = ""
+    duration: Duration | None = None
+    time_limit: Timeout | None = None
+    grace_period: Duration | None = None
+    speedup: Speedup = ()
+    depends_on: Names = ()
+    client_id: NameOrEmpty = ""
+    job_set: NameOrEmpty = ""
+    labels: LabelMap = ()
+
+    @model_validator(mode="after")
+    def _check_job(self) -> Self:
+        if self.tasks:
+            self._check_tasks()
+        elif self.min_replicas is not None:
+            self.check_minimum()
+            if not self.min_replicas:
+                raise Fault("a job's minimum is at least one pod", "min_replicas")
+        return self
+
+    def _check_tasks(self) -> None:
+        for key in ("replicas", "min_replicas"):
+            if key in self.model_fields_set:
+                raise Fault("a job with tasks gives this in each task", key)
+        names = [task.name for task in self.tasks]
+        for number, name in enumerate(names):
+            if name in names[:number]:
+                raise Fault("another task has this name", "tasks", number, "name")
+        if sum(task.replicas for task in self.tasks) > limits.PODS:
+            raise Fault(f"a job may have at most {limits.PODS} pods", "tasks")
+        if all(task.min_replicas == 0 for task in self.tasks):
+            raise Fault("a job's minimum is at least one pod, but every min_replicas is 0", "tasks")
+
+    def spec(self) -> JobSpec:
+        return JobSpec(
+            tuple([task.task(task.name, self) for task in self.tasks]) if self.tasks else (self.task("", self),),
+            self.queue,
+            self.namespace,
+            self.priority_class,
+            self.preemptible,
+            self.topology_key,
+            self.time_limit or 0,
+            self.max_retries,
+            JobSpec._field_defaults["grace_ms"] if self.grace_period is None else self.grace_period,
+            self.speedup,
+        )
+
+    def payload(self) -> dict[str, Any]:
+        """A task's `env` holds only its own variables, which executors lay over the job's."""
+        payload = self.process()
+        if self.duration is not None:
+            payload["duration_ms"] = self.duration
+        if self.tasks and (tasks := {task.name: own for task in self.tasks if (own := task.process())}):
+            payload["tasks"] = tasks
+        return payload
+
+    def to_event(self, job_id: str) -> JobSubmitted:
+        """The job without its `count`. One with no name is called by its id."""
+        return JobSubmitted(
+            job_id,
+            self.name or job_id,
+            self.spec().pack(),
+            pack_payload(self.payload()),
+            self.priority,
+            self.client_id,
+            self.depends_on,
+            self.job_set,
+            self.labels,
+        )
+
+    def to_events(self, job_ids: Iterable[str]) -> Iterator[JobSubmitted]:
+        """The job, or each job of the array. Takes only as many ids as it needs."""
+        ids = iter(job_ids)
+        if self.count is None:
+            yield self.to_event(next(ids))
+            return
+        shared, payload = self.to_event(""), self.payload()
+        env = payload["env"] = dict(self.env or {})
+        for index, job_id in zip(range(self.count), ids, strict=False):
+            env[ARRAY_INDEX] = str(index)
+            name = f"{self.name}-{index}" if self.name else job_id
+            client_id = self.client_id and f"{self.client_id}-{index}"
+            yield JobSubmitted(job_id, name, shared.spec, pack_payload(payload), self.priority, client_id, *shared[6:])

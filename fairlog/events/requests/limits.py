@@ -1,0 +1,16 @@
+"""How large a request may be. Each is far above real use; docs/jobs.md and docs/events.md state them."""
+
+from fairlog.events.records import RECORD_BYTES
+
+NAME_CHARS = 253
+LABEL_CHARS = 1_024
+TEXT_CHARS = 131_071  # what Linux allows one argument or variable
+ENTRIES = 256  # labels, tolerations, taints, tasks, affinity terms
+LONG_LIST = 10_000  # arguments, variables, dependencies, job ids, queues
+RESOURCES = 64
+PODS = 100_000
+ARRAY_SIZE = 100_000
+RETRIES = 10_000
+DURATION_MS = 100 * 365 * 86_400_000
+NESTING = 32
+EVENT_BYTES = RECORD_BYTES - 10_000  # leaves room for the batch around it
