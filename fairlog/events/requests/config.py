@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from fairlog.errors import BadInput
 from fairlog.events.inputs import Configured
 from fairlog.events.requests import limits
 from fairlog.events.requests.base import Fault, Request, suggestion
@@ -23,7 +24,8 @@ from fairlog.events.requests.fields import (
     Word,
     stored_as,
 )
-from fairlog.events.settings import ACTIONS, Config, PriorityClass, QueueSpec
+from fairlog.events.requests.placement import Few
+from fairlog.events.settings import ACTIONS, Config, PriorityClass, QueueSpec, Settings
 from fairlog.events.specs import DEFAULT, Amounts
 
 
@@ -46,7 +48,9 @@ def _split_commas(value: object) -> object:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
-Actions = Annotated[tuple[str, ...], stored_as(Annotated[tuple[Name, ...], BeforeValidator(_split_commas)], _actions)]
+Actions = Annotated[
+    tuple[str, ...], stored_as(Annotated[Few[Name], BeforeValidator(_split_commas, str | list[str])], _actions)
+]
 ByPool = Annotated[
     tuple[tuple[str, Amounts], ...], stored_as(dict[Name, Resources], lambda pools: tuple(sorted(pools.items())))
 ]
@@ -125,16 +129,29 @@ class QueueRequest(Request):
 
 class ConfigFile(Request):
     config: ConfigRequest | None = None
-    queues: Annotated[tuple[QueueRequest, ...], Field(max_length=limits.LONG_LIST)] = ()
+    queues: Annotated[tuple[QueueRequest, ...], Field(max_length=limits.LONG_LIST, fail_fast=True)] = ()
 
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
+    def _check_file(self) -> Self:
         seen = set()
         for number, queue in enumerate(self.queues):
             if queue.name in seen:
                 raise Fault(f"queue {queue.name} is listed twice", "queues", number, "name")
             seen.add(queue.name)
+        # A parent that is not listed may exist already. Taking it as unbounded leaves the faults that no log can mend.
+        unlisted = {queue.parent: QueueSpec(queue.parent) for queue in self.queues if queue.parent}
+        initial = Settings.initial()
+        self.check_against(initial._replace(queues=initial.queues | unlisted))
         return self
+
+    def check_against(self, settings: Settings) -> None:
+        """Raises Fault if these changes cannot work on top of `settings`."""
+        event = self.to_event()
+        try:
+            settings.changed(event.config, event.queues)
+        except BadInput as error:
+            named = [n for n, queue in enumerate(self.queues) if str(error).startswith(f"queue {queue.name}: ")]
+            raise Fault(str(error), "queues", *named) from None
 
     def to_event(self) -> Configured:
         config = self.config.to_change() if self.config else {}

@@ -107,7 +107,7 @@ def stored_as(written: Any, convert: Callable[[Any], Any]) -> GetPydanticSchema:
 
 
 AS_TEXT = BeforeValidator(as_text)
-ONE_OR_MANY = BeforeValidator(_as_list)
+ONE_OR_MANY = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
 NOT_BOOL = BeforeValidator(_refuse_bool)
 
 Text = Annotated[str, Field(max_length=limits.TEXT_CHARS, pattern=r"^[^\x00]*$"), AS_TEXT]

@@ -14,3 +14,12 @@ RETRIES = 10_000
 DURATION_MS = 100 * 365 * 86_400_000
 NESTING = 32
 EVENT_BYTES = RECORD_BYTES - 10_000  # leaves room for the batch around it
+
+# What one call may store, with its arrays expanded.
+SUBMISSION_EVENTS = 1_000_000
+SUBMISSION_BYTES = 256_000_000
+
+# One Kafka message, uncompressed, and what it may expand to. Smaller, since other producers wait behind it.
+MESSAGE_BYTES = 4_000_000
+MESSAGE_EVENTS = ARRAY_SIZE
+MESSAGE_STORED_BYTES = 64_000_000

@@ -11,7 +11,7 @@ from fairlog.events.requests.base import Fault, Request
 from fairlog.events.requests.fields import LabelKey, LabelMap, Line, stored_as
 
 T = TypeVar("T")
-Few = Annotated[tuple[T, ...], Field(max_length=limits.ENTRIES)]
+Few = Annotated[tuple[T, ...], Field(max_length=limits.ENTRIES, fail_fast=True)]
 Effect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 
 

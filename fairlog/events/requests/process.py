@@ -39,7 +39,7 @@ def _arguments(command: object) -> object:
 def _env_text(given: object, name: str) -> str:
     text = as_text(given)
     if not isinstance(text, str):
-        raise Fault('expected text ("" for none), {from_file: PATH} or {from_env: NAME}', name)
+        raise Fault("expected text, {from_file: PATH} or {from_env: NAME}", name)
     if len(text) > limits.TEXT_CHARS or _UNUSABLE.search(text):
         raise Fault(f"must be valid Unicode without NUL, of at most {limits.TEXT_CHARS} characters", name)
     return text
@@ -51,8 +51,10 @@ def _environment(given: object) -> dict[str, EnvValue]:
         raise ValueError(f"expected up to {limits.LONG_LIST} names and values, such as {{MODE: fast}}")
     env: dict[str, EnvValue] = {}
     for name, value in given.items():
-        if not isinstance(name, str) or not _VARIABLE.fullmatch(name) or (value is None and ":" in name):
+        if not isinstance(name, str) or not _VARIABLE.fullmatch(name):
             raise ValueError("a name must be ASCII without spaces or `=`; write each variable as NAME: value")
+        if value is None:  # the "name" may be what followed a comma in an unquoted value
+            raise ValueError('a variable has no value; write "" for none, and quote a value that holds a comma')
         if isinstance(value, dict) and len(value) == 1 and (source := next(iter(value))) in SECRET_SOURCES:
             env[name] = {source: _env_text(value[source], name)}
         else:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
@@ -48,7 +49,7 @@ def _amount(resource: str, text: str) -> int:
 
 def duration_ms(value: object) -> int:
     """90s, 1h30m, 2d, 1:30:00, or a number of seconds."""
-    return _duration_ms(_spelled(value))
+    return _duration_ms(_spelled(value.total_seconds() if isinstance(value, timedelta) else value))
 
 
 @lru_cache(maxsize=4096)

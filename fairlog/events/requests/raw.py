@@ -1,0 +1,242 @@
+"""Raw events: what producers, operators and executors publish. docs/events.md is the contract."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from fairlog.events import inputs
+from fairlog.events.catalog import Row
+from fairlog.events.log import Stream
+from fairlog.events.requests.base import Fault, Request, suggestion
+from fairlog.events.requests.config import ConfigFile
+from fairlog.events.requests.fields import Int32, LabelKey, LabelMap, Name, NameOrEmpty, Names, Natural, Word, as_text
+from fairlog.events.requests.jobs import JobRequest
+from fairlog.events.requests.nodes import ForeignPodRequest, NodeRequest
+from fairlog.events.specs import Selector
+
+VERSION = 1
+MESSAGE_CHARS = 1_000
+
+
+class RawEvent(Request):
+    stream: ClassVar[Stream] = Stream.CONTROL
+
+    type: str
+    version: Literal[1, "1"] = 1
+    sender: NameOrEmpty = ""
+
+
+class SingleEvent(RawEvent):
+    """Any but a submission, which may stand for many jobs and needs their ids."""
+
+    @abstractmethod
+    def to_event(self) -> Row: ...
+
+
+class RawJobSubmitted(JobRequest, RawEvent):
+    """One job, or with `count` an array of them."""
+
+    stream: ClassVar[Stream] = Stream.INBOX
+
+    @model_validator(mode="after")
+    def _check_runnable(self) -> Self:
+        if not self.command and not self.image:
+            if not self.tasks:
+                raise Fault("a job needs a command or an image", "command")
+            for number, task in enumerate(self.tasks):
+                if not task.command and not task.image:
+                    raise Fault("a task needs a command or an image, or its job does", "tasks", number, "command")
+        return self
+
+
+class _Selection(SingleEvent):
+    stream: ClassVar[Stream] = Stream.INBOX
+
+    # An empty one is refused, since dropping it would select more jobs than were meant.
+    job_id: Name | None = None
+    job_ids: Names | None = None
+    client_id: LabelKey | None = None
+    queue: Word | None = None
+    namespace: Word | None = None
+    job_set: Name | None = None
+    labels: LabelMap = ()
+    state: Literal["pending", "queued", "running"] | None = None
+
+    @model_validator(mode="after")
+    def _check_selector(self) -> Self:
+        if self.job_ids == ():
+            raise Fault("must not be empty", "job_ids")
+        if not any(self.selector()):
+            raise Fault("name the jobs by job_id, job_ids, client_id, queue, namespace, job_set, labels or state")
+        return self
+
+    def selector(self) -> Selector:
+        return Selector(
+            tuple(dict.fromkeys(filter(None, (self.job_id, *(self.job_ids or ()))))),
+            self.client_id or "",
+            self.queue or "",
+            self.namespace or "",
+            self.job_set or "",
+            self.labels,
+            self.state or "",
+        )
+
+
+class RawJobCancelled(_Selection):
+    """Cancels the unfinished jobs that match every key given."""
+
+    def to_event(self) -> Row:
+        return inputs.JobsCancelled(self.selector())
+
+
+class RawJobReprioritized(_Selection):
+    """Sets the priority of the unfinished jobs that match every key given."""
+
+    priority: Int32
+
+    def to_event(self) -> Row:
+        return inputs.JobsReprioritized(self.selector(), self.priority)
+
+
+class RawConfigured(ConfigFile, SingleEvent):
+    """Changes settings and queues, all or none."""
+
+
+class RawNodeReported(NodeRequest, SingleEvent):
+    """A node as it now is."""
+
+
+class RawNodeCordoned(SingleEvent):
+    """An operator's cordon, or its end."""
+
+    name: Name
+    cordoned: bool = True
+    drain: bool = False
+
+    @model_validator(mode="after")
+    def _check_drain(self) -> Self:
+        if self.drain and not self.cordoned:
+            raise Fault("a node is cordoned while it drains", "drain")
+        return self
+
+    def to_event(self) -> Row:
+        return inputs.NodeCordoned(self.name, self.cordoned, self.drain)
+
+
+class RawNodeRemoved(SingleEvent):
+    """A node is gone, and its leases end."""
+
+    name: Name
+
+    def to_event(self) -> Row:
+        return inputs.NodeRemoved(self.name)
+
+
+class RawForeignPodReported(ForeignPodRequest, SingleEvent):
+    """An unfinished pod that this log did not lease."""
+
+
+class RawForeignPodGone(SingleEvent):
+    """A foreign pod has ended."""
+
+    name: LabelKey
+
+    def to_event(self) -> Row:
+        return inputs.ForeignPodGone(self.name)
+
+
+class RawPodStarted(SingleEvent):
+    """A leased pod runs."""
+
+    job_id: Name
+    lease: Natural
+
+    def to_event(self) -> Row:
+        return inputs.PodStarted(self.job_id, self.lease)
+
+
+def _storable(given: object) -> object:
+    """Losing a pod's end would strand its room, so its message is mended and not refused."""
+    text = as_text(given)
+    if not isinstance(text, str):
+        return text
+    return text[:MESSAGE_CHARS].encode(errors="replace").decode().replace("\0", "?")
+
+
+class RawPodEnded(SingleEvent):
+    """A leased pod is gone, and its room is free."""
+
+    job_id: Name
+    lease: Natural
+    outcome: Literal["succeeded", "failed", "time_limit", "stopped", "lost"]
+    exit_code: Int32 | None = None
+    message: Annotated[str, BeforeValidator(_storable)] = ""
+
+    def to_event(self) -> Row:
+        return inputs.PodEnded(self.job_id, self.lease, self.outcome, self.exit_code, self.message)
+
+
+RAW_EVENTS: dict[str, type[RawEvent]] = {
+    "job_submitted": RawJobSubmitted,
+    "job_cancelled": RawJobCancelled,
+    "job_reprioritized": RawJobReprioritized,
+    "configured": RawConfigured,
+    "node_reported": RawNodeReported,
+    "node_cordoned": RawNodeCordoned,
+    "node_removed": RawNodeRemoved,
+    "foreign_pod_reported": RawForeignPodReported,
+    "foreign_pod_gone": RawForeignPodGone,
+    "pod_started": RawPodStarted,
+    "pod_ended": RawPodEnded,
+}
+
+
+def raw_events_of(stream: Stream | None) -> dict[str, type[RawEvent]]:
+    return {name: model for name, model in RAW_EVENTS.items() if stream in (None, model.stream)}
+
+
+def parse_event(data: object, stream: Stream | None = None) -> RawEvent:
+    """Raises Fault, also for an event that `stream` does not take."""
+    if not isinstance(data, dict):
+        raise Fault("expected an event: keys and values, with a type")
+    name = data.get("type")
+    if not isinstance(name, str):
+        raise Fault(f"this key is required; {suggestion('', raw_events_of(stream))}", "type")
+    if (model := RAW_EVENTS.get(name)) is None:
+        raise Fault(f"unknown type; {suggestion(name, raw_events_of(stream))}", "type")
+    if stream is not None and model.stream != stream:
+        raise Fault(f"{name} belongs on the {model.stream} stream, not on {stream}", "type")
+    # Before the other keys, which a later version may have changed.
+    if data.get("version") not in (None, VERSION, str(VERSION)):
+        raise Fault(f"this fairlog reads only version {VERSION} of {name}", "version")
+    return model.parse(data)
+
+
+class _Schema(GenerateJsonSchema):
+    def default_schema(self, schema: Any) -> Any:
+        """Leaves out empty defaults, which are in their stored form and not as they would be written."""
+        return (
+            self.generate_inner(schema["schema"]) if schema["default"] in ((), "") else super().default_schema(schema)
+        )
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def json_schema(stream: Stream | None = None) -> dict[str, Any]:
+    """JSON Schema for a message: one event, or a list of them."""
+    models = raw_events_of(stream)
+    references, schema = models_json_schema([(m, "validation") for m in models.values()], schema_generator=_Schema)
+    definitions = schema["$defs"]
+    for name, model in models.items():
+        definitions[model.__name__]["properties"]["type"] = {"const": name}
+    definitions["Event"] = {"oneOf": list(references.values())}
+    event = {"$ref": "#/$defs/Event"}
+    return {
+        "$schema": _Schema.schema_dialect,
+        "title": f"A fairlog message, version {VERSION}",
+        "anyOf": [event, {"type": "array", "items": event, "minItems": 1}],
+        "$defs": definitions,
+    }

@@ -1,0 +1,98 @@
+"""What became of a request, learnt from `decisions` alone."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+from fairlog.events.catalog import tag_of
+from fairlog.events.decisions import RequestRefused
+from fairlog.events.log import Log, Stream
+from fairlog.events.records import CycleAssembler
+from fairlog.ingester.publisher import Receipt
+
+NOT_CHECKED = "stored and not yet checked"
+CHECK_SCHEDULER_S = 1.0
+_REFUSED = tag_of(RequestRefused)
+
+
+class Ticket(NamedTuple):
+    """Enough to find a request's outcome later."""
+
+    receipt: Receipt
+    origin: int
+    decisions_offset: int  # taken before it was stored
+
+
+class Outcome(NamedTuple):
+    """`stored` is a request that is safe in the log, but that no scheduler has been seen to read."""
+
+    status: Literal["accepted", "duplicate", "rejected", "stored"]
+    job_id: str  # of a submitted job; for a duplicate, the earlier job's
+    name: str
+    reason: str
+    ticket: Ticket
+
+    @property
+    def ok(self) -> bool:
+        return self.status != "rejected"
+
+    def __repr__(self) -> str:
+        given = (f"{key}={value!r}" for key, value in zip(self._fields[:-1], self, strict=False) if value)
+        return f"Outcome({', '.join(given)})"
+
+
+class Verdicts:
+    """The scheduler's answers to these receipts. It waits for them, and without `patient` only while one runs."""
+
+    def __init__(
+        self, log: Log, receipts: Sequence[Receipt], offset: int, timeout_s: float | None, patient: bool = False
+    ) -> None:
+        self._unread = set(receipts)
+        self._refusals: dict[tuple[str, int], RequestRefused] = {}
+        self._why_unread = "no scheduler is running"
+        if not receipts or not (patient or log.has_scheduler()):
+            return
+        assembler, started = CycleAssembler(), time.monotonic()
+        deadline, next_check = started + (math.inf if timeout_s is None else timeout_s), started + CHECK_SCHEDULER_S
+        with closing(log.reader(Stream.DECISIONS, offset)) as reader:
+            while self._unread:
+                records = reader.read(max(0.0, min(0.25, deadline - time.monotonic())))
+                for cycle, *_ in assembler.feed(records):
+                    for row in cycle.decisions:
+                        if row[-1] == _REFUSED:
+                            self._refusals[row[0], row[1]] = RequestRefused._make(row)
+                    marks = dict(cycle.marks)
+                    self._unread -= {each for each in self._unread if self._is_read(each, cycle.events_end, marks)}
+                if (now := time.monotonic()) >= deadline and (not records or now >= deadline + CHECK_SCHEDULER_S):
+                    self._why_unread = (
+                        f"no answer came in {timeout_s:g} s; check the scheduler, and on Kafka the ingester"
+                    )
+                    return
+                if now >= next_check and not patient:
+                    if not log.has_scheduler():
+                        return
+                    next_check = now + CHECK_SCHEDULER_S
+
+    def _is_read(self, receipt: Receipt, events_end: int, marks: dict[str, int]) -> bool:
+        if not receipt.source:
+            return events_end >= receipt.events_end
+        return marks.get(receipt.source, -1) >= receipt.origins[-1] or self._invalid(receipt) is not None
+
+    def _invalid(self, receipt: Receipt) -> RequestRefused | None:
+        """The ingester refuses a message whole, under its first origin."""
+        refusal = self._refusals.get((receipt.source, receipt.origins[0]))
+        return refusal if refusal and refusal.outcome == "invalid" else None
+
+    def settle(self, outcome: Outcome) -> Outcome:
+        _, job_id, name, _, ticket = outcome
+        receipt = ticket.receipt
+        if self._unread and receipt in self._unread:
+            return Outcome("stored", job_id, name, f"{NOT_CHECKED}: {self._why_unread}", ticket)
+        refusal = self._refusals and (self._refusals.get((receipt.source, ticket.origin)) or self._invalid(receipt))
+        if not refusal:
+            return Outcome("accepted", job_id, name, "", ticket)
+        if refusal.outcome == "duplicate":
+            return Outcome("duplicate", refusal.job_id, name, refusal.reason, ticket)
+        return Outcome("rejected", job_id, name, refusal.reason, ticket)
