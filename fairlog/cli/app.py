@@ -10,9 +10,11 @@ import typer
 COMMANDS: dict[str, str] = {
     # Running fairlog
     # Jobs
+    "schema": "schema:schema",
     # The cluster
     # History
     # Simulation
+    "scenario": "scenario:scenario",
 }
 
 GROUPS = {

@@ -1,0 +1,69 @@
+"""Drives a virtual cluster from one moment at which something happens to the next."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from fairlog.errors import FairlogError
+from fairlog.events.catalog import Row
+from fairlog.events.records import Cycle
+from fairlog.executors.simulated import Work
+from fairlog.replay.simulation.cluster import VirtualCluster
+
+CYCLES_IN_A_COMMIT = 500
+MAX_EVICTION_ROUNDS = 10_000  # at one moment
+NEVER = 2**63
+
+
+class Arrival(NamedTuple):
+    """Any input, and when it is published. A `JobSubmitted` whose job ends by itself brings its work."""
+
+    time_ms: int
+    event: Row
+    work: Work | None = None
+
+
+def run(cluster: VirtualCluster, arrivals: Iterable[Arrival], until_ms: int = NEVER) -> Iterator[list[Cycle]]:
+    """Yields the cycles of each commit, until nothing more can happen before `until_ms`. Arrivals are in time order."""
+    cycles = _cycles(cluster, iter(arrivals), until_ms)
+    while True:
+        with cluster.log.transaction():
+            committed = list(islice(cycles, CYCLES_IN_A_COMMIT))
+        if not committed:
+            return
+        yield committed
+
+
+def _cycles(cluster: VirtualCluster, arrivals: Iterator[Arrival], until_ms: int) -> Iterator[Cycle]:
+    """A pod's start costs no cycle of its own: it is reported, with its true time, along with whatever comes next."""
+    executor, scheduler = cluster.executor, cluster.scheduler
+    no_more = Arrival(NEVER, ())
+    arrival = next(arrivals, no_more)
+    idle, eviction_rounds = False, 0
+    while True:
+        now = cluster.now
+        if executor.act(now):
+            eviction_rounds += 1
+            if eviction_rounds > MAX_EVICTION_ROUNDS:
+                raise FairlogError(f"the scheduler does not come to rest after cycle {scheduler.state.cycle}")
+        elif not cluster.has_unread:
+            end, deadline = executor.next_end(), scheduler.deadline
+            if deadline is None or (idle and deadline <= now):
+                deadline = NEVER
+            now = max(now, min(arrival.time_ms, deadline, NEVER if end is None else end))
+            if now >= until_ms:
+                return
+            if now > cluster.now:
+                eviction_rounds = 0
+        cluster.move_to(now)
+        while arrival.time_ms <= now:
+            cluster.publish(arrival.event)
+            if arrival.work:
+                executor.work[arrival.event[0]] = arrival.work
+            arrival = next(arrivals, no_more)
+        cluster.write()
+        cycle = scheduler.run_cycle()
+        idle = cycle is None
+        if cycle:
+            cluster.observe(cycle)
+            yield cycle

@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import pytest
+
+from fairlog.replay.scenario import run_scenario
+
+HERE = Path(__file__).parent
+FILES = sorted(HERE.glob("*/*.yaml"))
+
+
+def test_the_files_are_found():
+    assert len(FILES) >= 122
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_scenario(file):
+    result = run_scenario(file)
+    assert result.passed, "\n".join(map(str, result.failures))
