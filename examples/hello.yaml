@@ -1,0 +1,3 @@
+# fairlog submit examples/hello.yaml --wait
+name: hello
+command: [echo, hello]
