@@ -149,7 +149,7 @@ class Client:
         return not os.path.exists(Path(self.address).expanduser() / FILE_NAME)  # noqa: PTH110 (Path.exists may raise)
 
     def _select(self, event: dict[str, Any], jobs: tuple[Jobs, ...]) -> Outcome:
-        if not jobs:
+        if not jobs and not event.get("job_ids"):
             return self._change([event])
         ids = [
             each.job_id if isinstance(each, Outcome) else each for each in _flat([*jobs, event.get("job_ids") or ()])
