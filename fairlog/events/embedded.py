@@ -11,10 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fairlog.errors import BadInput, Deposed, LogDamaged, LogUnavailable
-from fairlog.events.log import Candidacy, Leadership, Log, Reader, Record, Stream
+from fairlog.events.log import READ_BYTES, Candidacy, Leadership, Log, Reader, Record, Stream
 
 FILE_NAME = "log.sqlite"
-READ_BYTES = 4_000_000
 POLL_S = 0.002
 HEARTBEATS_KEPT = 1_000  # writers ingest for themselves here, so `control` holds nothing else
 
@@ -167,7 +166,7 @@ class _Seat(Candidacy, Leadership):
 
     def __init__(self, log: EmbeddedLog) -> None:
         self._log = log
-        self._token = uuid.uuid4().hex
+        self._token = ""  # while it does not lead
         self._file = (log.folder / "scheduler.lock").open("a")
 
     def take(self, mode: int) -> bool:
@@ -183,6 +182,7 @@ class _Seat(Candidacy, Leadership):
             if time.monotonic() >= until:
                 return None
             time.sleep(0.02)
+        self._token = uuid.uuid4().hex
         with self._log.transaction():
             self._log._query("UPDATE meta SET leader = ?", self._token)
         return self
@@ -194,13 +194,15 @@ class _Seat(Candidacy, Leadership):
                 end = self._log.append(Stream.DECISIONS, records)
                 if end - len(records) != after:
                     raise Deposed("another scheduler has written to the log")
-        except LogUnavailable as error:
+        except (LogUnavailable, Deposed) as error:
+            self._token = ""
             raise Deposed(f"a cycle could not be stored: {error}") from None
         return end
 
     def check(self) -> None:
-        if self._file.closed or self._log._query("SELECT leader FROM meta")[0][0] != self._token:
+        if not self._token or self._log._query("SELECT leader FROM meta")[0][0] != self._token:
             raise Deposed("another scheduler has taken over the log")
 
     def close(self) -> None:
+        self._token = ""
         self._file.close()

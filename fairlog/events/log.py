@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 Record = tuple[int, bytes]  # offset, value
+READ_BYTES = 4_000_000  # about the most that one read returns
 
 
 class Stream(StrEnum):
