@@ -1,8 +1,10 @@
 """Reads the files that users write, and says where in them a fault lies."""
 
+import gzip
 import json
 import os
 import sys
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -49,26 +51,30 @@ def _bad_input(place: str, line: int | None, cause: object) -> BadInput:
     return BadInput(f"{place}: {cause}" if place else str(cause))
 
 
-def _read(path: File) -> tuple[str, str]:
+def read_text(path: File) -> tuple[str, str]:
+    """The name to call the file by, and its text. A file named .gz is unpacked."""
     name = "standard input" if path == "-" else os.fspath(path)
     try:
         if path == "-":
             content = sys.stdin.buffer.read(FILE_BYTES + 1)
         else:
-            with Path(path).open("rb") as file:
+            with gzip.open(path) if name.endswith(".gz") else Path(path).open("rb") as file:
                 content = file.read(FILE_BYTES + 1)
         if len(content) > FILE_BYTES:
             raise BadInput(f"{name}: a file may be at most {FILE_BYTES // 1_000_000} MB")
         return name, content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise BadInput(f"{name}: {error.strerror}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"{name}: {getattr(error, 'strerror', None) or 'not a whole gzip file'}") from None
     except UnicodeDecodeError as error:
         raise _bad_input(name, content.count(b"\n", 0, error.start) + 1, "not UTF-8 text; save it as UTF-8") from None
 
 
 def load_documents(path: File) -> list[Document]:
     """The documents of a YAML or JSON file, of which there is at least one. Empty ones are left out."""
-    name, text = _read(path)
+    return parse_documents(*read_text(path))
+
+
+def parse_documents(name: str, text: str) -> list[Document]:
     try:
         values = [parse_json(text)]  # JSON is YAML too, but this reads it ten times as fast
     except BadSyntax:
@@ -84,7 +90,7 @@ def load_documents(path: File) -> list[Document]:
 
 def load_lines(path: File) -> list[Document]:
     """The values of a JSON Lines file. Blank lines are skipped."""
-    name, text = _read(path)
+    name, text = read_text(path)
     documents = []
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         try:
