@@ -77,10 +77,11 @@ def load_documents(path: File) -> list[Document]:
 def parse_documents(name: str, text: str) -> list[Document]:
     try:
         values = [parse_json(text)]  # JSON is YAML too, but this reads it ten times as fast
-    except BadSyntax:
+    except BadSyntax as as_json:
         try:
             values = parse_yaml(text)
-        except BadSyntax as error:
+        except BadSyntax as as_yaml:
+            error = as_json if name.endswith(".json") and as_json.line else as_yaml
             raise _bad_input(name, error.line, error) from None
     documents = [Document(data, name, text, number) for number, data in enumerate(values) if data is not None]
     if not documents:
