@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from fairlog.errors import BadInput
+
 
 class Format(StrEnum):
     TABLE = "table"
@@ -21,3 +23,23 @@ LogOption = Annotated[
     ),
 ]
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the rows.")]
+
+QueueFilter = Annotated[
+    str | None, typer.Option("--queue", "-q", metavar="NAME", help="Only jobs in this queue or below it.")
+]
+NamespaceFilter = Annotated[
+    str | None, typer.Option("--namespace", metavar="NAME", help="Only jobs in this namespace.")
+]
+JobSetFilter = Annotated[str | None, typer.Option("--job-set", metavar="NAME", help="Only jobs in this job set.")]
+LabelFilter = Annotated[
+    list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only jobs with this label.")
+]
+
+
+def pairs(flag: str, given: list[str] | None, *, commas: bool = False) -> dict[str, str]:
+    """The values of a repeatable KEY=VALUE option. With `commas`, one value may hold several."""
+    items = [item.strip() for each in given or () for item in each.split(",")] if commas else given or ()
+    parts = [item.partition("=") for item in items]
+    if not all(key and equals for key, equals, _ in parts):
+        raise BadInput(f"{flag}: expected KEY=VALUE")
+    return {key: value for key, _, value in parts}

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 from fairlog.cli.options import Format
@@ -109,7 +110,8 @@ def _write_csv(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
         text = "'" + value if _FORMULA.match(value) else value
         return printable(text) if to_terminal else text
 
-    writer = csv.writer(file, lineterminator="\n")
+    # Lines end in LF. Telling that to the writer would make it leave a CR inside a field unquoted.
+    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(line[:-2] + "\n")))
     writer.writerow(map(field, columns))
     writer.writerows(map(field, row) for row in rows)
 

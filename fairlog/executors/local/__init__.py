@@ -1,0 +1,1 @@
+"""Runs leases as processes on this machine. `executor.py` is the loop, and `pod.py` one pod's life."""
