@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-long lint
 
 demo: .venv/installed
 	$(BIN)/fairlog demo
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
+
+HISTORIES ?= 10000
+test-long: .venv/installed
+	$(BIN)/python -m tests.properties.run --count $(HISTORIES)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

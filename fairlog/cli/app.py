@@ -13,7 +13,9 @@ COMMANDS: dict[str, str] = {
     "schema": "schema:schema",
     # The cluster
     # History
+    "replay check": "check:check",
     # Simulation
+    "simulate": "simulate:simulate",
     "scenario": "scenario:scenario",
 }
 

@@ -1,0 +1,193 @@
+"""The checker's own picture of nodes, jobs and pods."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fairlog.events.inputs import ForeignPodReported, NodeReported
+from fairlog.events.specs import JobSpec, Task
+
+Pairs = Iterable[tuple[str, int]]
+
+
+class Tally(dict[str, int]):
+    """Amounts by resource; zero where absent."""
+
+    def __missing__(self, resource: str) -> int:
+        return 0
+
+    def add(self, amounts: Pairs, times: int = 1) -> None:
+        for resource, amount in amounts:
+            self[resource] += amount * times
+
+
+def total(tasks: Iterable[tuple[Task, int]]) -> Tally:
+    """What so many pods of each task ask for."""
+    tally = Tally()
+    for task, pods in tasks:
+        if pods:
+            tally.add(task.resources, pods)
+    return tally
+
+
+class Ledger:
+    """Who takes the room of a node, or the headroom of an account."""
+
+    def __init__(self) -> None:
+        self.live = Tally()  # leases that were not told to stop
+        self.stopping = Tally()
+        self.overdue = Tally()  # the part of `stopping` that claims no longer count on
+        self.held = Tally()
+
+    def use(self, resource: str) -> int:
+        """What counts towards shares and guarantees."""
+        return self.live[resource] + self.held[resource]
+
+
+class Account(NamedTuple):
+    """Where use is summed inside a pool: a queue, one of its namespaces or one of its classes."""
+
+    queue: str = ""  # empty: the whole pool
+    namespace: str = ""
+    priority_class: str = ""
+
+    def __str__(self) -> str:
+        return f"namespace {self.queue}/{self.namespace}" if self.namespace else f"queue {self.queue}"
+
+
+WHOLE_POOL = Account()
+
+
+class Node(Ledger):
+    def __init__(self, report: NodeReported) -> None:
+        super().__init__()
+        self.name = report.name
+        self.foreign = Tally()
+        self.pods: dict[Pod, None] = {}
+        self.cordoned_by_operator = False
+        self.describe(report)
+
+    def describe(self, report: NodeReported) -> None:
+        self.report = report
+        self.pool = report.pool
+        self.allocatable = Tally(report.resources)
+        self.labels = dict(report.labels)
+        self.removed = False
+
+    @property
+    def cordoned(self) -> bool:
+        return self.report.cordoned or self.cordoned_by_operator
+
+    def unleased(self, resource: str) -> int:
+        """What no pod takes now, held or not."""
+        return self.allocatable[resource] - self.foreign[resource] - self.live[resource] - self.stopping[resource]
+
+    def unpromised(self, resource: str) -> int:
+        """What will be free once the stopping pods are gone."""
+        return self.allocatable[resource] - self.foreign[resource] - self.use(resource)
+
+
+class Ask:
+    """So many pods, each as large and as choosy as all these tasks together.
+
+    For one task that is exact. For several it is pessimistic, so that whatever fits, fits in any order of packing.
+    """
+
+    def __init__(self, tasks: tuple[Task, ...], pods: int) -> None:
+        self.tasks = tasks
+        self.pods = pods
+        self.resources = Tally()
+        for resource, amount in (pair for task in tasks for pair in task.resources):
+            self.resources[resource] = max(amount, self.resources[resource])
+        self.vacant: dict[Node, None] = {}  # `placement.vacancies` keeps these two
+        self.vacant_as_of = 0
+
+
+@dataclass(eq=False, slots=True)
+class Kind:
+    """Like jobs."""
+
+    packed: bytes
+    spec: JobSpec
+    minimum: Ask
+    one_more: tuple[Ask, ...]  # by task
+    minimum_size: Tally
+    full_size: Tally
+    path: tuple[Account, ...] = ()  # from the top queue down to the namespace
+    accounts: tuple[Account, ...] = ()  # all that its pods are charged to
+    pools: tuple[str, ...] = ()  # as last admitted
+    members: int = 0
+    pending: dict["Job", None] = field(default_factory=dict)  # dependencies done, not yet admitted
+    queued: dict["Job", None] = field(default_factory=dict)
+    running: Counter[str] = field(default_factory=Counter)  # jobs, by pool
+
+
+Spot = tuple[Task, Node]
+
+
+class Hold(NamedTuple):
+    spots: list[Spot]
+    reclaimed: bool
+
+
+class Reservation(NamedTuple):
+    job: "Job"
+    room: dict[Node, Tally]
+    start_ms: int | None
+
+
+@dataclass(eq=False, slots=True)
+class Job:
+    id: str
+    kind: Kind
+    awaits: set[str]  # dependencies that have not succeeded
+    pods: dict[int, "Pod"] = field(default_factory=dict)  # by lease, stopping ones too
+    live: Counter[int] = field(default_factory=Counter)  # pods not told to stop, by task
+    succeeded: Counter[int] = field(default_factory=Counter)  # in this attempt, by task
+    pool: str | None = None  # while it runs
+    domain: str | None = None  # its value of the topology key, while it runs
+    next_lease: int = 0
+    started_ms: int = 0
+    ended: bool = False
+    hold: Hold | None = None
+    blocked_ms: int | None = None
+    sheltered_until_ms: int = 0  # from reclaim for fairness, having started from a reservation
+    reclaimed: bool = False  # this attempt began with a reclaim
+    backoffs: int = 0
+    backoff_until_ms: int = 0
+
+    def lacks(self, number: int) -> int:
+        """Pods of this task that its minimum lacks; negative for surplus."""
+        return self.kind.spec.tasks[number].min_replicas - self.live[number] - self.succeeded[number]
+
+
+@dataclass(eq=False, slots=True)
+class Pod:
+    job: Job
+    lease: int
+    number: int  # of its task
+    index: int
+    node: Node
+    leased_ms: int
+    cycle: int  # 0 if adopted
+    stopping: bool = False
+    overdue: bool = False
+
+    @property
+    def task(self) -> Task:
+        return self.job.kind.spec.tasks[self.number]
+
+
+@dataclass(slots=True)
+class ForeignPod:
+    report: ForeignPodReported
+    held_on: Node | None = None
+    lapsed: bool = False
+
+
+def by_node(spots: Iterable[Spot]) -> dict[Node, Tally]:
+    room: dict[Node, Tally] = {}
+    for task, node in spots:
+        room.setdefault(node, Tally()).add(task.resources)
+    return room
