@@ -12,7 +12,6 @@ from fairlog.events.requests import (
     ForeignPodRequest,
     JobRequest,
     Name,
-    NodeRequest,
     QueueRequest,
     Request,
     Resources,
@@ -20,9 +19,9 @@ from fairlog.events.requests import (
     units,
 )
 from fairlog.events.requests.fields import NOT_BOOL, Natural
+from fairlog.replay.limits import MAX_JOBS
+from fairlog.replay.simulation.node_groups import NodeGroup
 
-MAX_JOBS = 10_000_000
-MAX_NODES = 1_000_000
 MAX_CYCLES = 1_000_000
 SETTLE = "settle"
 JobState = Literal["pending", "queued", "running", "succeeded", "failed", "cancelled", "rejected"]
@@ -59,17 +58,6 @@ def _node_names(value: object) -> str | list[str]:
 
 
 Bounds = Annotated[tuple[int, int], PlainValidator(_bounds)]
-
-
-def numbered(name: str, count: int | None) -> list[str]:
-    return [name] if count is None else [f"{name}-{index}" for index in range(count)]
-
-
-class NodeGroup(NodeRequest):
-    count: Annotated[int, Field(ge=0, le=MAX_NODES), NOT_BOOL] | None = None
-
-    def nodes(self) -> list[Self]:
-        return [self.model_copy(update={"name": name}) for name in numbered(self.name, self.count)]
 
 
 class NodeStep(NodeGroup):

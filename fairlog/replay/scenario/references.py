@@ -7,18 +7,17 @@ from fairlog.errors import BadInput
 from fairlog.events.inputs import Configured
 from fairlog.events.requests.base import Fault, shown
 from fairlog.events.settings import Settings
+from fairlog.replay.limits import MAX_JOBS, MAX_NODES
 from fairlog.replay.scenario.format import (
-    MAX_JOBS,
-    MAX_NODES,
     ExpectStep,
     ForeignPodStep,
     NodeStep,
     Scenario,
     Step,
     SubmitStep,
-    numbered,
 )
 from fairlog.replay.scenario.groups import Groups
+from fairlog.replay.simulation.node_groups import numbered
 
 
 def check_references(scenario: Scenario) -> None:

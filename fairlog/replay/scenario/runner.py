@@ -26,16 +26,15 @@ from fairlog.replay.scenario.format import (
     ExpectStep,
     ForeignPodStep,
     JobsStep,
-    NodeGroup,
     NodeStep,
     Scenario,
     SubmitStep,
-    numbered,
 )
 from fairlog.replay.scenario.groups import Groups
 from fairlog.replay.scenario.references import check_references
 from fairlog.replay.scenario.result import CycleStep, Failure, ScenarioResult
 from fairlog.replay.simulation.cluster import VirtualCluster, job_id_for
+from fairlog.replay.simulation.node_groups import NodeGroup, numbered
 from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.state import State
 

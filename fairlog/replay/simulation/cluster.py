@@ -1,20 +1,19 @@
 """A log, a scheduler and a simulated executor that share one virtual clock."""
 
-import hashlib
-
 from fairlog.events.catalog import Row
 from fairlog.events.embedded import EmbeddedLog
 from fairlog.events.log import Stream
 from fairlog.events.records import Batch, Cycle, pack_batches
 from fairlog.executors.simulated import SimulatedExecutor
+from fairlog.ingester.expand import job_id
 from fairlog.scheduler.service import Scheduler
 
 EVENTS_IN_A_RECORD = 2_000
 
 
 def job_id_for(number: int) -> str:
-    """The same in every run, and as long and as scattered as a producer's."""
-    return hashlib.blake2s(b"%d" % number, digest_size=10).hexdigest()
+    """The same in every run, and made like a producer's."""
+    return job_id("simulated", number)
 
 
 class VirtualCluster:

@@ -1,5 +1,6 @@
 """Where simulated logs go: always a new folder, never the log that FAIRLOG_LOG names."""
 
+import tempfile
 from pathlib import Path
 
 from fairlog.errors import BadInput
@@ -33,3 +34,10 @@ def folders_for(address: str | None, names: list[str]) -> list[Path | None]:
             unique = f"{name}-{number}"
         taken[unique] = None
     return [new_folder(str(root / name)) for name in taken]
+
+
+def fresh_folder() -> Path:
+    try:
+        return Path(tempfile.mkdtemp(prefix="fairlog-simulation-"))
+    except OSError as error:
+        raise BadInput(f"cannot make a temporary folder ({error.strerror}); name one with --log") from None

@@ -1,0 +1,89 @@
+"""Runs a trace into a new log."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+from fairlog.errors import BadInput
+from fairlog.events.embedded import EmbeddedLog
+from fairlog.events.inputs import Configured, JobSubmitted, NodeReported
+from fairlog.events.requests import ConfigFile
+from fairlog.events.settings import Settings
+from fairlog.events.specs import JobSpec, pack_payload
+from fairlog.executors.simulated import SimulatedExecutor, Work
+from fairlog.ingester.files import load_documents
+from fairlog.replay.simulation import engine
+from fairlog.replay.simulation.cluster import VirtualCluster, job_id_for
+from fairlog.replay.simulation.engine import Arrival
+from fairlog.replay.simulation.nodes import Fitter
+from fairlog.replay.simulation.summary import SimulatedJob, Summary, Tally
+from fairlog.replay.traces import armada
+from fairlog.replay.traces.model import Trace
+
+
+def settings_for(trace: Trace, config_file: str | None) -> Settings:
+    """The trace's own queues and classes, and over them those of the file: fairlog's, or Armada's."""
+    queues = tuple({"name": name} for name in sorted({job.spec.queue for job in trace.jobs}))
+    settings = Settings.initial().changed({}, queues)
+    if trace.settings:
+        settings = settings.changed(trace.settings.config, trace.settings.queues)
+    for document in load_documents(config_file) if config_file else ():
+        if armada.is_config(document.data):
+            change = armada.read_config(document, trace.notes)
+        else:
+            change = document.parse(ConfigFile).to_event()
+        try:
+            settings = settings.changed(change.config, change.queues)
+        except BadInput as error:
+            raise BadInput(f"{document.place}: {error}") from None
+    return settings
+
+
+def simulate(
+    trace: Trace,
+    nodes: list[NodeReported],
+    settings: Settings,
+    folder: Path,
+    *,
+    evicted_work_is_lost: bool = False,
+    on_progress: Callable[[int], None] = lambda _jobs_ended: None,
+) -> Summary:
+    """Adds to `trace.adjusted` how its jobs were changed to fit the nodes."""
+    jobs = _fitted(trace, nodes)
+    start_ms = min(job.submit_ms for job in jobs)
+    executor, tally = SimulatedExecutor(evicted_work_is_lost=evicted_work_is_lost), Tally()
+    with (
+        EmbeddedLog(folder, simulated=True) as log,
+        closing(VirtualCluster(log, start_ms, executor, "simulate")) as cluster,
+    ):
+        for event in (Configured(*settings.as_change()), *nodes):
+            cluster.publish(event)
+        for cycles in engine.run(cluster, _arrivals(trace, jobs)):
+            tally.add(cycles)
+            on_progress(len(tally.outcomes))
+    return tally.summary(jobs, nodes)
+
+
+def _fitted(trace: Trace, nodes: list[NodeReported]) -> list[SimulatedJob]:
+    fit = cache(Fitter(nodes, split=trace.splits_wide_jobs).fit)
+    ids_of = cache(lambda places: tuple(map(job_id_for, places)))
+    jobs = []
+    for number, job in enumerate(trace.jobs):
+        spec, changes = fit(job.spec)
+        if changes:
+            trace.adjusted.update(changes)
+        work = Work(job.duration_ms, spec.time_limit_ms)
+        jobs.append(SimulatedJob(job_id_for(number), job.name, job.submit_ms, spec, work, ids_of(job.depends_on)))
+    return jobs
+
+
+def _arrivals(trace: Trace, jobs: list[SimulatedJob]) -> Iterator[Arrival]:
+    """By time, and in the file's order within one moment."""
+    pack = cache(JobSpec.pack)
+    for row, job in sorted(zip(trace.jobs, jobs, strict=True), key=lambda pair: pair[0].submit_ms):
+        payload = pack_payload({"duration_ms": row.duration_ms})
+        event = JobSubmitted(
+            job.job_id, job.name, pack(job.spec), payload, row.priority, "", job.depends_on, row.job_set
+        )
+        yield Arrival(job.submit_ms, event, job.work)

@@ -1,0 +1,1 @@
+"""Readers for records of real workloads. Each gives a `Trace`."""

@@ -1,0 +1,59 @@
+"""Reads single values of a trace's rows. Each function raises ValueError with the cause."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TypeVar
+
+from fairlog.events.requests import limits
+from fairlog.events.requests.base import shown
+
+T = TypeVar("T")
+LAST_MOMENT_MS = 7_258_118_400_000  # the year 2200
+_PLAIN_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]*)?")
+
+
+def cell(row: Mapping[str, str], column: str, read: Callable[[str], T], default: T | None = None) -> T:
+    """One value, with its column in any fault. Without a default it must not be blank."""
+    if not (text := row.get(column, "")):
+        if default is None:
+            raise ValueError(f"{column}: a value is required")
+        return default
+    try:
+        return read(text)
+    except ValueError as error:
+        raise ValueError(f"{column}: {error}, not '{shown(text)}'") from None
+
+
+def moment_ms(text: str) -> int:
+    """An ISO 8601 time, in UTC unless it has a zone, or seconds."""
+    try:
+        if _PLAIN_NUMBER.fullmatch(text):
+            found = round(float(text) * 1000)
+        else:
+            when = datetime.fromisoformat(text.removesuffix(" UTC"))
+            found = round((when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp() * 1000)
+    except ValueError:
+        raise ValueError("expected seconds or a time such as 2024-01-31 15:04:05") from None
+    if not 0 <= found < LAST_MOMENT_MS:
+        raise ValueError("expected a time from 1970 to 2199, or seconds")
+    return found
+
+
+def whole(text: str) -> int:
+    if not re.fullmatch(r"[-+]?[0-9]{1,9}(\.0*)?", text):
+        raise ValueError("expected a whole number of up to nine digits")
+    return int(float(text))
+
+
+def name(text: str) -> str:
+    if len(text) > limits.NAME_CHARS or not text.isprintable():
+        raise ValueError(f"expected up to {limits.NAME_CHARS} printable characters")
+    return text
+
+
+@lru_cache(maxsize=4096)
+def word(text: str) -> str:
+    """A queue or namespace, which holds no space or slash."""
+    return re.sub("[ /]", "_", name(text))
