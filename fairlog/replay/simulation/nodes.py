@@ -78,11 +78,14 @@ class Fitter:
         self._shapes = [dict(shape) for shape in dict.fromkeys(node.resources for node in nodes)]
         self._not_offered = {key for key in (CPU, MEMORY) if all(key not in shape for shape in self._shapes)}
         self._split = split
+        self._one_cluster = not any(armada.CLUSTER_LABEL in dict(node.labels) for node in nodes)
 
     def fit(self, spec: JobSpec) -> tuple[JobSpec, list[str]]:
         """The spec to submit, and how it was changed."""
         [task] = spec.tasks
         changes = []
+        if self._one_cluster and spec.topology_key == armada.CLUSTER_LABEL:
+            spec = spec._replace(topology_key="")
         if kept := tuple(pair for pair in task.resources if pair[0] not in self._not_offered):
             changes += [f"{key} ignored, as no node offers it" for key, _ in task.resources if key in self._not_offered]
             task = task._replace(resources=kept)

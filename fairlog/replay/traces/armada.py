@@ -69,7 +69,7 @@ class JobTemplate(Request):
         amounts = dict(wants.resourceRequirements.limits + wants.resourceRequirements.requests)
         affinity = wants.affinity.terms() if wants.affinity else ()
         task = Task("", pods, pods, tuple(sorted(amounts.items())), wants.nodeSelector, wants.tolerations, affinity)
-        topology_key = self.gangNodeUniformityLabel if pods > 1 else ""
+        topology_key = (self.gangNodeUniformityLabel or CLUSTER_LABEL) if pods > 1 else ""
         return JobSpec((task,), queue, priority_class=self.priorityClassName or DEFAULT, topology_key=topology_key)
 
 

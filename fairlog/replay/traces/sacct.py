@@ -94,7 +94,7 @@ def _flattened(job: Any) -> Row:
         """Since Slurm 23.02 a number that may be missing is an object."""
         if isinstance(value, dict):
             value = value["number"] if value["set"] and not value["infinite"] else None
-        return str(value or "")
+        return str(value or "").removesuffix(".0")
 
     def listed(entries: Any) -> str:
         names = (entry["type"] + (f"/{entry['name']}" if entry.get("name") else "") for entry in entries)
@@ -102,7 +102,7 @@ def _flattened(job: Any) -> Row:
 
     state = (job.get("state") or {}).get("current") or ""
     return {
-        "JobID": str(job["job_id"]),
+        "JobID": number(job["job_id"]),
         "User": str(job.get("user") or ""),
         "Account": str(job.get("account") or ""),
         "State": str(state[0] if isinstance(state, list) else state),

@@ -26,6 +26,7 @@ OTHER_NAMES = {
 }
 SPEC_KEYS = ("queue", "namespace", "replicas", "priority_class", "preemptible", "time_limit")
 PHILLY = {"timestamp", "duration", "num_gpus", "gpu_time", "cluster"}
+YEAR_MS = 365 * 86_400_000
 PHILLY_NODE = ((GPU, 8_000),)
 _KEYS = {name: key for key, names in OTHER_NAMES.items() for name in names} | {
     key: key for key in (*OTHER_NAMES, *SPEC_KEYS, "priority")
@@ -47,6 +48,8 @@ def read(text: str, trace: Trace, columns: list[str] | None) -> None:
             if len(cells) < len(keys) or any(cells[len(keys) :]):
                 raise ValueError(f"expected {len(keys)} values, found {len(cells)}")
             trace.jobs.append(_job(dict(zip(keys, cells, strict=False)), resources, len(trace.jobs)))
+    if trace.jobs and max(job.submit_ms for job in trace.jobs) < YEAR_MS:  # a spreadsheet's day numbers look the same
+        trace.notes.append("submit times are read as seconds from the start")
 
 
 def _rows(text: str, delimiter: str, trace: Trace) -> Iterator[tuple[int, list[str]]]:

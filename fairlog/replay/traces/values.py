@@ -11,6 +11,7 @@ from fairlog.events.requests.base import shown
 
 T = TypeVar("T")
 LAST_MOMENT_MS = 7_258_118_400_000  # the year 2200
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _PLAIN_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]*)?")
 
 
@@ -32,7 +33,7 @@ def moment_ms(text: str) -> int:
         if _PLAIN_NUMBER.fullmatch(text):
             found = round(float(text) * 1000)
         else:
-            when = datetime.fromisoformat(text.removesuffix(" UTC"))
+            when = datetime.fromisoformat(text.removesuffix(" UTC").replace("/", "-"))
             found = round((when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp() * 1000)
     except ValueError:
         raise ValueError("expected seconds or a time such as 2024-01-31 15:04:05") from None
@@ -48,12 +49,12 @@ def whole(text: str) -> int:
 
 
 def name(text: str) -> str:
-    if len(text) > limits.NAME_CHARS or not text.isprintable():
-        raise ValueError(f"expected up to {limits.NAME_CHARS} printable characters")
+    if len(text) > limits.NAME_CHARS or _CONTROL.search(text):
+        raise ValueError(f"expected up to {limits.NAME_CHARS} characters, and no control character")
     return text
 
 
 @lru_cache(maxsize=4096)
 def word(text: str) -> str:
     """A queue or namespace, which holds no space or slash."""
-    return re.sub("[ /]", "_", name(text))
+    return re.sub("[ /]", "_", name(text.strip()))

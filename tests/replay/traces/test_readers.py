@@ -114,15 +114,16 @@ def test_sacct_counts_what_it_skips_and_sizes_the_machine_by_peak_use(read):
 def test_sacct_json_of_old_and_new_versions(read, limit, state, limit_ms):
     counts = [("cpu", None, 4), ("mem", "", 1024), ("energy", "", -2), ("gres", "gpu", 2)]
     record = {
-        "job_id": 5,
+        "job_id": 5.0,
         "user": "ann",
-        "account": "lab",
+        "account": " lab ",
         "state": {"current": state},
         "time": {"submission": NOON // 1000, "start": NOON // 1000, "end": 0, "elapsed": 30, "limit": limit},
         "tres": {"allocated": [{"type": kind, "name": name, "count": count} for kind, name, count in counts]},
     }
     [job] = read(json.dumps({"jobs": [record]}, indent=1)).jobs
     assert (job.name, job.submit_ms, job.duration_ms, job.spec.time_limit_ms) == ("5", NOON, 30_000, limit_ms)
+    assert (job.spec.queue, job.spec.namespace) == ("lab", "ann")
     assert wants(job) == {CPU: 4000, MEMORY: 1024 * MI, GPU: 2000}
 
 
@@ -143,6 +144,7 @@ CSV = "Name,Submit,Duration,User,cpus,memory,replicas,time limit\na,2024-01-01T1
         "\ufeff" + CSV.replace("\n", "\r\n"),
         CSV.encode("utf-16"),
         CSV.replace(",", ";"),
+        CSV.replace("2024-01-01", "2024/01/01"),
         CSV.replace(",", "\t"),
         CSV.replace(",", "|"),
         CSV.replace(",", ", ").replace("1h", '"3600"') + "\n,,,\n",
@@ -158,7 +160,7 @@ def test_a_csv_however_it_was_saved(read, saved):
 def test_a_csv_without_a_header_takes_columns(read):
     trace = read("5,10,x\n", ["submit", "duration", "colour"])
     assert [(job.submit_ms, wants(job)) for job in trace.jobs] == [(5000, {CPU: 1000})]
-    assert trace.notes == ["columns ignored: colour"]
+    assert trace.notes == ["columns ignored: colour", "submit times are read as seconds from the start"]
 
 
 @pytest.mark.parametrize(
