@@ -121,6 +121,11 @@ def pack_cycle(cycle: Cycle, previous: bytes, records: Iterable[bytes]) -> tuple
     ]
 
 
+def stored_hash(offset: int, record: bytes) -> bytes:
+    """The hash of the cycle that this record of `decisions` is part of."""
+    return bytes(_unpack(record, f"record {offset} of decisions")[3])
+
+
 class StoredCycle(NamedTuple):
     cycle: Cycle
     hash: bytes

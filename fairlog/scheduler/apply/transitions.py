@@ -1,0 +1,267 @@
+"""How a job moves between waiting, holding room, running and its end, with every index kept in step."""
+
+from collections.abc import Iterable
+
+from fairlog.scheduler.apply.ledger import OVERDUE_AFTER_MS, charge_hold, charge_pod, charge_stopping, release_pod
+from fairlog.scheduler.model.jobs import (
+    FINAL_PHASES,
+    HELD,
+    NO_PODS,
+    PLAIN,
+    RETURNING,
+    RUNNING,
+    WAITING,
+    Job,
+    Pod,
+    insert_ranked,
+    remove_ranked,
+)
+from fairlog.scheduler.model.lines import Group
+from fairlog.scheduler.model.pools import Pool, Seat
+from fairlog.scheduler.state import State, Trouble, client_key
+
+
+def group_of(state: State, job: Job, task: int = 0, pool: str = "", domain: str | None = None) -> Group:
+    """Where the job waits for its minimum or, given a pool, for one more pod of the task."""
+    template, backing_off = job.template, job.notes.backoff_until > 0
+    if not pool and not backing_off:
+        return template.group
+    key = (backing_off, task, pool, domain)
+    if key not in template.groups:
+        template.groups[key] = Group(template, *key)
+        template.groups[key].derive(state.lanes)
+    return template.groups[key]
+
+
+def join_lines(state: State, group: Group) -> None:
+    template = group.template
+    if group.surplus:
+        group.join(state.pool(group.pool).seat(template).growth)
+    else:
+        for name in template.pools or ():
+            group.join(state.pool(name).seat(template).line)
+        state.uncounted[group] = None
+
+
+def enter_group(state: State, job: Job, group: Group) -> None:
+    group.add(job)
+    if not group.surplus:
+        state.uncounted[group] = None
+    if len(group.jobs) == 1:
+        join_lines(state, group)
+        if not group.surplus:
+            state.unchecked[job.template] = state.unexplained[job.template] = None
+
+
+def start_waiting(state: State, job: Job) -> None:
+    job.phase = WAITING
+    enter_group(state, job, group_of(state, job))
+    state.at_rest = False
+
+
+def stop_waiting(state: State, job: Job) -> None:
+    template = job.template
+    group = template.group if job.notes is PLAIN else group_of(state, job)
+    group.remove(job)
+    state.uncounted[group] = None
+    if not group.jobs and not (template.groups and template.waiting_groups()):
+        template.reason = None
+        state.watched.pop(template, None)
+    if job in state.blocked:
+        del state.blocked[job]
+        for pool in state.pools.values():
+            if pool.reservation and pool.reservation.job is job:
+                pool.reservation = None
+
+
+def regroup_growth(state: State, job: Job) -> None:
+    """Puts the job in line for each task of which it could now take another pod, and in no other."""
+    notes, template = job.notes, job.template
+    groups = []
+    if job.phase == RUNNING and job.seat and not notes.hold and not notes.finishing and job.pods:
+        key = template.spec.topology_key
+        domain = next(iter(job.pods.values())).node.labels.get(key) if key else None
+        for task, wanted in enumerate(template.wanted):
+            if len(notes.indexes[task]) < wanted:
+                groups.append(group_of(state, job, task, job.seat.pool.name, domain))
+    for group in notes.growth:
+        if group not in groups:
+            group.remove(job)
+    for group in groups:
+        if group not in notes.growth:
+            enter_group(state, job, group)
+    if groups or notes.growth:
+        notes.growth = tuple(groups)
+
+
+def take_seat(job: Job, pool: Pool) -> Seat:
+    job.seat = seat = pool.seats.get(job.template.seat_key) or pool.seat(job.template)
+    seat.jobs += 1
+    seat.account.demand += job.template.full
+    return seat
+
+
+def leave_seat(job: Job, seat: Seat) -> None:
+    seat.jobs -= 1
+    seat.account.demand -= job.template.full
+    job.seat, job.pods = None, NO_PODS
+
+
+def list_running(job: Job, seat: Seat) -> None:
+    if job.template.preemptible:
+        insert_ranked(seat.running, job)
+        if job.template.grows:
+            insert_ranked(seat.growing, job)
+
+
+def unlist_running(job: Job, seat: Seat) -> None:
+    if job.template.preemptible:
+        remove_ranked(seat.running, job)
+        if job.template.grows:
+            remove_ranked(seat.growing, job)
+
+
+def drop_hold(job: Job, seat: Seat) -> None:
+    if hold := job.notes.hold:
+        charge_hold(job, hold, seat, -1)
+        del seat.pool.holds[job]
+        job.notes.hold = None
+
+
+def lease(state: State, job: Job, pods: Iterable[tuple[int, int, int, str]], pool: Pool, cycle: int) -> None:
+    template, seat, observer = job.template, job.seat, state.observer
+    if seat is None:
+        if pool.reservation and pool.reservation.job is job:
+            job.noted().safe_until = 2 * state.now - state.blocked[job]
+            state.wake(job, job.notes.safe_until)
+        stop_waiting(state, job)
+        seat = take_seat(job, pool)
+    else:
+        drop_hold(job, seat)
+    if starting := job.phase != RUNNING:
+        job.phase, job.pods = RUNNING, {}
+        list_running(job, seat)
+        if template.grows:
+            job.count_pods_afresh()
+    for number, task, index, node in pods:
+        pod = job.pods[number] = Pod(job, number, task, index, state.nodes[node], state.now, cycle)
+        job.leases = number + 1
+        state.unstarted[pod] = None
+        charge_pod(state, pod, seat)
+        if template.grows:
+            job.notes.live[task] += 1
+            job.notes.indexes[task].add(index)
+        if observer:
+            observer.pod_leased(pod)
+    if template.grows:
+        regroup_growth(state, job)
+    if observer and starting:
+        observer.job_changed(job, "leased")
+
+
+def tell_to_stop(state: State, pod: Pod, seat: Seat, reason: str) -> None:
+    job = pod.job
+    pod.stopping, pod.overdue_at = reason, state.now + job.template.spec.grace_ms + OVERDUE_AFTER_MS
+    charge_stopping(state, pod, seat)
+    if not pod.started:
+        del state.unstarted[pod]
+    if job.template.grows:
+        job.notes.live[pod.task] -= 1
+    if state.observer:
+        state.observer.pod_stopping(pod)
+
+
+def remove_pod(state: State, pod: Pod, outcome: str, exit_code: int | None = None, message: str = "") -> None:
+    job, seat = pod.job, pod.job.seat
+    assert seat
+    release_pod(state, pod, seat)
+    del job.pods[pod.lease]
+    state.at_rest = False
+    if not pod.started and not pod.stopping:
+        del state.unstarted[pod]
+    if state.observer:
+        state.observer.pod_ended(pod, outcome, exit_code, message)
+    if job.template.grows:
+        job.notes.live[pod.task] -= not pod.stopping
+        job.notes.indexes[pod.task].discard(pod.index)
+        regroup_growth(state, job)
+    if not job.pods and job.phase != RUNNING:
+        _settle(state, job)
+
+
+def withdraw(state: State, job: Job, phase: str, reason: str, detail: str | None = None) -> None:
+    """Takes the job out of wherever it is, to return to its queue or for good."""
+    seat, was = job.seat, job.phase
+    if was == WAITING:
+        stop_waiting(state, job)
+    job.phase = phase
+    if seat:
+        if job.notes is not PLAIN:
+            drop_hold(job, seat)
+            job.notes.finishing = False
+            if job.notes.growth:
+                regroup_growth(state, job)
+        if was == RUNNING:
+            unlist_running(job, seat)
+        for pod in job.pods.values():
+            if not pod.stopping:
+                tell_to_stop(state, pod, seat, reason)
+    if phase != RETURNING:
+        _finish(state, job)
+    if not job.pods:
+        _settle(state, job)
+    if state.observer and (was != HELD or phase != RETURNING):
+        state.observer.job_changed(job, reason if detail is None else detail)
+
+
+def _finish(state: State, job: Job) -> None:
+    client_id = job.notes.client_id
+    state.remember_finished(job.id, job.phase, client_id and client_key(job.template.spec.queue, client_id))
+    for dependent in state.dependents.pop(job.id, ()):
+        if job.phase == "succeeded":
+            dependent.notes.unmet -= 1
+            state.review(dependent)
+        else:
+            state.review(dependent, Trouble("dependency", f"dependency {job.id} {job.phase}"))
+
+
+def _settle(state: State, job: Job) -> None:
+    """Its last pod is gone."""
+    if job.seat:
+        leave_seat(job, job.seat)
+    if job.phase not in FINAL_PHASES:
+        start_waiting(state, job)
+        return
+    del state.jobs[job.id]
+    template = job.template
+    template.jobs -= 1
+    state.queue_sizes[template.spec.queue] -= 1
+    if not template.jobs:
+        del state.templates[template.packed]
+        for group in (template.group, *template.groups.values()):
+            state.uncounted.pop(group, None)
+
+
+def rerank(state: State, job: Job, priority: int = 0, backoff_until: int | None = None) -> None:
+    """Changes the job's priority or, if given, its back-off: both decide where it stands."""
+    seat, notes = job.seat, job.notes
+    if job.phase == WAITING:
+        group_of(state, job).remove(job)
+        state.uncounted[group_of(state, job)] = None
+    elif job.phase == RUNNING and seat:
+        unlist_running(job, seat)
+        if notes.growth:
+            for group in notes.growth:
+                group.remove(job)
+            notes.growth = ()
+    if backoff_until is None:
+        job.priority = priority
+    else:
+        job.noted().backoff_until = backoff_until
+    if job.phase == WAITING:
+        enter_group(state, job, group_of(state, job))
+    elif job.phase == RUNNING and seat:
+        list_running(job, seat)
+        if job.template.grows:
+            regroup_growth(state, job)
+    state.at_rest = False

@@ -1,0 +1,125 @@
+"""Waiting jobs: like jobs wait in a group, and the groups of one namespace and class stand in a line."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import deque
+from typing import TYPE_CHECKING
+
+from fairlog.scheduler.model.jobs import Job, Shape, Template, insert_ranked, remove_ranked
+from fairlog.scheduler.model.vectors import Ask, Lanes
+
+if TYPE_CHECKING:
+    from fairlog.scheduler.model.pools import Seat
+
+
+class Group:
+    """Jobs for which one try stands for all: they wait for their minimum, or for one more pod of a task."""
+
+    __slots__ = (
+        *("backing_off", "counted", "domain", "jobs", "lines", "need", "pods", "pool", "rank", "shape", "surplus"),
+        *("task", "tasks", "template"),
+    )
+    tasks: tuple[tuple[int, int], ...]  # task number and pods
+    pods: int
+    shape: Shape  # of the first task
+    need: Ask
+
+    def __init__(
+        self, template: Template, backing_off: bool = False, task: int = 0, pool: str = "", domain: str | None = None
+    ) -> None:
+        self.template = template
+        self.backing_off = backing_off
+        self.surplus = bool(pool)
+        self.task = task
+        self.pool = pool  # where its jobs run, and
+        self.domain = domain  # their value of the topology key
+        self.jobs: deque[Job] = deque()
+        self.lines: list[Line] = []  # one for each pool that could take it, while it has jobs
+        self.rank = 0  # its place in them
+        self.counted = 0  # jobs that the lines' demand includes
+
+    def derive(self, lanes: Lanes) -> None:
+        template = self.template
+        if self.surplus:
+            self.tasks, self.pods, self.shape = ((self.task, 1),), 1, template.shapes[self.task]
+            self.need = Ask(lanes, self.shape.charge)
+        else:
+            self.tasks, self.need = template.minimum, template.need
+            first, self.pods = self.tasks[0]
+            for _, count in self.tasks[1:]:
+                self.pods += count
+            self.shape = template.shapes[first]
+
+    def add(self, job: Job) -> None:
+        insert_ranked(self.jobs, job)
+        if self.jobs[0] is job:
+            self.move()
+
+    def remove(self, job: Job) -> None:
+        was_first = self.jobs[0] is job
+        remove_ranked(self.jobs, job)
+        if not self.jobs:
+            self.leave_lines()
+        elif was_first:
+            self.move()
+
+    def move(self) -> None:
+        """Takes the place of its first job."""
+        old = self.rank
+        self.rank = new = self.jobs[0].rank + self.task
+        for line in self.lines:
+            ranks = line.ranks
+            at = bisect_left(ranks, old)
+            to = bisect_left(ranks, new) - (new > old)
+            if at == to:
+                ranks[at] = new
+            else:
+                del ranks[at], line.groups[at]
+                ranks.insert(to, new)
+                line.groups.insert(to, self)
+
+    def join(self, line: Line) -> None:
+        at = bisect_left(line.ranks, self.rank)
+        line.ranks.insert(at, self.rank)
+        line.groups.insert(at, self)
+        line.lower_floors(self.shape)
+        self.lines.append(line)
+
+    def leave_lines(self) -> None:
+        self.count_demand(0)
+        for line in self.lines:
+            at = bisect_left(line.ranks, self.rank)
+            del line.ranks[at], line.groups[at]
+            if not line.groups:
+                line.floors = []
+        self.lines = []
+
+    def count_demand(self, jobs: int) -> None:
+        if jobs != self.counted and not self.surplus:
+            for line in self.lines:
+                line.seat.account.demand += (jobs - self.counted) * self.template.full
+            self.counted = jobs
+
+
+class Line:
+    __slots__ = ("floors", "groups", "ranks", "seat")
+
+    def __init__(self, seat: Seat) -> None:
+        self.seat = seat
+        self.groups: list[Group] = []
+        self.ranks: list[int] = []
+        # Every group's pod is at least one of these, so room that fits none of them serves nobody here.
+        self.floors: list[Ask] = []
+
+    def lower_floors(self, shape: Ask) -> None:
+        amount = shape.amount
+        for floor in self.floors:
+            if (amount + floor.probe) & floor.asked == floor.asked:
+                return
+        self.floors = [shape, *(floor for floor in self.floors if not shape.fits(floor.amount))]
+
+    def tighten_floors(self) -> None:
+        self.floors = []
+        for group in self.groups:
+            self.lower_floors(group.shape)

@@ -1,0 +1,145 @@
+"""Nodes, the foreign pods on them, and which nodes a pod may use."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from fairlog.events.inputs import ForeignPodReported, NodeReported
+from fairlog.events.specs import NODE_NAME, Affinity, Labels, Requirement, Taint, Toleration
+from fairlog.scheduler.model.vectors import Ask
+
+if TYPE_CHECKING:
+    from fairlog.scheduler.model.jobs import Pod
+    from fairlog.scheduler.model.pools import Pool
+
+_INTEGER = re.compile(r"-?[0-9]{1,18}")
+
+
+class Node:
+    __slots__ = (
+        *("allocatable", "capacity", "cordoned", "executor", "foreign", "foreign_holds", "free", "held", "labels"),
+        *("name", "number", "open", "pods", "pool", "report", "stopping", "uncordoned"),
+    )
+
+    def __init__(self, report: NodeReported, number: int, pool: Pool) -> None:
+        self.name = report.name
+        self.number = number  # the order of joining, which breaks ties
+        self.report = report
+        self.pool = pool
+        self.executor = report.executor
+        self.labels: dict[str, str] = {}
+        self.cordoned = False  # by an operator
+        self.uncordoned = False  # it is there, and cordoned neither by an operator nor by its cluster
+        self.open = False  # it takes new pods: uncordoned, and its executor is heard from
+        self.pods: dict[Pod, None] = {}
+        self.foreign_holds: list[ForeignPod] = []  # oldest first
+        # The ledger. A hold counts at once, so `free` is negative while the victims it waits for are still there.
+        self.allocatable = 0
+        self.foreign = 0  # bound foreign pods
+        self.free = 0  # allocatable less leases, foreign pods and all holds
+        self.held = 0  # for claimants
+        self.stopping = 0  # leases that are expected to end soon
+        self.capacity = 0  # what it adds to its pool's
+
+    def held_for_foreign(self, after: int = -1) -> int:
+        return sum(pod.ask.amount for pod in self.foreign_holds if pod.serial > after)
+
+
+class ForeignPod:
+    __slots__ = ("ask", "constraint", "free_since", "holds_on", "lapsed", "report", "serial")
+
+    def __init__(self, report: ForeignPodReported, ask: Ask, constraint: Constraint | None) -> None:
+        self.report = report
+        self.ask = ask
+        self.constraint = constraint  # None once it is bound
+        self.holds_on: Node | None = None
+        self.serial = 0  # orders its hold among all holds
+        self.free_since: int | None = None
+        self.lapsed = False
+
+
+class Constraint:
+    """A selector, tolerations and affinity, with the nodes that meet them."""
+
+    __slots__ = ("__weakref__", "affinity", "nodes", "selector", "tolerations")
+
+    def __init__(self, selector: Labels, tolerations: tuple[Toleration, ...], affinity: Affinity) -> None:
+        self.selector, self.tolerations, self.affinity = selector, tolerations, affinity
+        self.nodes: set[Node] = set()
+
+    def objection(self, node: Node) -> str:
+        """What rules the node out: selector, affinity or taint. Empty if it suits."""
+        if any(node.labels.get(key) != value for key, value in self.selector):
+            return "selector"
+        if self.affinity and not any(all(_meets(node, each) for each in term) for term in self.affinity):
+            return "affinity"
+        if not all(map(self._tolerates, node.report.taints)):
+            return "taint"
+        return ""
+
+    def _tolerates(self, taint: Taint) -> bool:
+        key, value, effect = taint
+        return effect == "PreferNoSchedule" or any(
+            own_key in ("", key) and own_effect in ("", effect) and (operator == "Exists" or own_value == value)
+            for own_key, operator, own_value, own_effect in self.tolerations
+        )
+
+
+def _meets(node: Node, requirement: Requirement) -> bool:
+    key, operator, values = requirement
+    value = node.labels.get(key)
+    if operator in ("In", "NotIn"):
+        return (value in values) == (operator == "In")
+    if operator in ("Exists", "DoesNotExist"):
+        return (value is not None) == (operator == "Exists")
+    if value is None or len(values) != 1 or not (_INTEGER.fullmatch(value) and _INTEGER.fullmatch(values[0])):
+        return False
+    return int(value) > int(values[0]) if operator == "Gt" else int(value) < int(values[0])
+
+
+class Matcher:
+    """Keeps each constraint's nodes up to date, for as long as a job or a foreign pod uses it."""
+
+    def __init__(self) -> None:
+        self.by_label: dict[str, dict[str, set[Node]]] = {}
+        self._nodes: set[Node] = set()
+        self._constraints: WeakValueDictionary[tuple[object, ...], Constraint] = WeakValueDictionary()
+        self._plain = self._constraints[(), (), ()] = Constraint((), (), ())
+
+    def constraint(self, selector: Labels, tolerations: tuple[Toleration, ...], affinity: Affinity) -> Constraint:
+        if not (selector or tolerations or affinity):
+            return self._plain
+        if (found := self._constraints.get((selector, tolerations, affinity))) is None:
+            found = self._constraints[selector, tolerations, affinity] = Constraint(selector, tolerations, affinity)
+            found.nodes = {node for node in self._candidates(found) if not found.objection(node)}
+        return found
+
+    def _candidates(self, constraint: Constraint) -> Iterable[Node]:
+        """The shortest list of nodes that the label index can give."""
+        wanted: list[tuple[str, tuple[str, ...]]] = [(key, (value,)) for key, value in constraint.selector]
+        if len(constraint.affinity) == 1:
+            wanted += [(key, values) for key, operator, values in constraint.affinity[0] if operator == "In"]
+        choices = [[self.by_label.get(key, {}).get(value, set()) for value in values] for key, values in wanted]
+        shortest = min(choices, key=lambda sets: sum(map(len, sets)), default=[self._nodes])
+        return (node for nodes in shortest for node in nodes)
+
+    def add(self, node: Node) -> None:
+        node.labels = {**dict(node.report.labels), NODE_NAME: node.name}
+        self._nodes.add(node)
+        for key, value in node.labels.items():
+            self.by_label.setdefault(key, {}).setdefault(value, set()).add(node)
+        for constraint in self._constraints.values():
+            if not constraint.objection(node):
+                constraint.nodes.add(node)
+
+    def remove(self, node: Node) -> None:
+        self._nodes.remove(node)
+        for key, value in node.labels.items():
+            self.by_label[key][value].remove(node)
+            if not self.by_label[key][value]:
+                del self.by_label[key][value]
+        for constraint in self._constraints.values():
+            constraint.nodes.discard(node)

@@ -1,0 +1,127 @@
+"""Nodes sorted by their room, so that finding a place costs a few bisections."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING
+
+from fairlog.scheduler.model.nodes import Node
+from fairlog.scheduler.model.vectors import TIE_BITS, Lanes
+
+if TYPE_CHECKING:
+    from fairlog.scheduler.model.jobs import Shape
+
+FEW_NODES = 24  # sorting this many beats walking the index
+NODE_NUMBER = (1 << TIE_BITS) - 1
+
+
+class RoomIndex:
+    """One measure of room on a pool's nodes. Changes are noted in `stale` and sorted in when next asked."""
+
+    def __init__(self, lanes: Lanes, measure: Callable[[Node], int], includes: Callable[[Node], bool]) -> None:
+        self.measure = measure
+        self.includes = includes
+        self.stale: dict[Node, None] = {}
+        self.follower: RoomIndex | None = None  # goes stale whenever this one does
+        self.total = 0
+        # Every node's room is at most one of these. They may be too high, never too low.
+        self.ceilings: list[int] = []
+        self._misses = 0
+        self._lanes = lanes
+        self._keys: list[int] = []  # room with negative lanes cut off, plus the node's number
+        self._nodes: list[Node] = []
+        self.key_of: dict[Node, int] = {}
+
+    def refresh(self) -> None:
+        keys, nodes, key_of, signs = self._keys, self._nodes, self.key_of, self._lanes.signs
+        for node in self.stale:
+            old = key_of.get(node)
+            if self.includes(node):
+                room = self.measure(node)
+                if room < 0 or room & signs:
+                    room = self._lanes.clamp(room)
+                key = key_of[node] = room + node.number
+                if key == old:
+                    continue
+                at = bisect_left(keys, key)
+                keys.insert(at, key)
+                nodes.insert(at, node)
+                self.total += room
+                if old is None or (old + signs - key) & signs != signs:
+                    self._raise_ceilings(room)
+            elif old is not None:
+                del key_of[node]
+            if old is not None:
+                at = bisect_left(keys, old)
+                del keys[at], nodes[at]
+                self.total -= old - node.number
+        if self.follower:
+            self.follower.stale.update(self.stale)
+        self.stale.clear()
+
+    def _raise_ceilings(self, room: int) -> None:
+        signs = self._lanes.signs
+        probe = signs - room
+        for ceiling in self.ceilings:
+            if (ceiling + probe) & signs == signs:
+                return
+        self.ceilings = [room, *(each for each in self.ceilings if (room + signs - each) & signs != signs)]
+
+    def missed(self) -> None:
+        """A search that the ceilings allowed found nothing. They are worked out anew once that has cost as much."""
+        self._misses += 1
+        if self._misses * 16 < len(self._keys):
+            return
+        self._misses, self.ceilings = 0, []
+        keys, signs, end = self._keys, self._lanes.signs, len(self._keys)
+        while end:
+            room = keys[end - 1] & ~NODE_NUMBER
+            probe = signs - room
+            for ceiling in self.ceilings:
+                if (ceiling + probe) & signs == signs:
+                    break
+            else:
+                self.ceilings.insert(0, room)
+            end -= 1
+            if end and keys[end - 1] >= room:
+                end = bisect_left(keys, room, 0, end)
+
+    def fitting(self, shape: Shape, within: Collection[Node] | None = None, spread: bool = False) -> Iterator[Node]:
+        """The nodes on which one such pod fits: the fullest first, or with `spread` the emptiest. Refresh first."""
+        allowed, probe, asked, amount = shape.constraint.nodes, shape.probe, shape.asked, shape.amount
+        keys, nodes = self._keys, self._nodes
+        if within is not None or len(allowed) <= FEW_NODES < len(keys):
+            key_of = self.key_of
+            few = [
+                n for n in within or allowed if n in key_of and (key_of[n] + probe) & asked == asked and n in allowed
+            ]
+            yield from sorted(few, key=key_of.__getitem__, reverse=spread)
+            return
+        at, end = bisect_left(keys, amount), len(keys)
+        if spread:
+            places = range(end - 1, at - 1, -1)
+            yield from (nodes[at] for at in places if (keys[at] + probe) & asked == asked and nodes[at] in allowed)
+            return
+        while at < end:
+            key = keys[at]
+            if lacking := (key + probe) & asked ^ asked:
+                # Jump past the nodes that equal this one above the highest lane it lacks, and lack that lane too.
+                above = lacking.bit_length() + 1
+                at = bisect_left(keys, amount + ((key >> above) - (amount >> above) << above), at + 1)
+            else:
+                if nodes[at] in allowed:
+                    yield nodes[at]
+                at += 1
+
+    def has_place(self, shape: Shape) -> bool:
+        probe, asked = shape.probe, shape.asked
+        if self._keys and (self._keys[-1] + probe) & asked == asked and self._nodes[-1] in shape.constraint.nodes:
+            return True
+        for ceiling in self.ceilings:
+            if (ceiling + probe) & asked == asked:
+                if next(self.fitting(shape), None):
+                    return True
+                self.missed()
+                break
+        return False
