@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -90,8 +91,10 @@ def parse_documents(name: str, text: str) -> list[Document]:
 
 
 def load_lines(path: File) -> list[Document]:
-    """The values of a JSON Lines file. Blank lines are skipped."""
+    """The values of a JSON Lines file. Blank lines are skipped. A file that is one JSON value will do too."""
     name, text = read_text(path)
+    with suppress(BadSyntax):
+        return [Document(parse_json(text), name, text)]
     documents = []
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         try:

@@ -84,6 +84,7 @@ def test_a_missing_file_or_a_folder(tmp_path):
 def test_json_lines(write):
     good = '{"type": "job_submitted", "command": "a\u2028b"}\r\n\r\n'
     assert len(load_lines(write("\ufeff" + good * 2))) == 2
+    assert len(of_events(write(f"[{good},{good}]"), "me").requests) == 2
     with pytest.raises(BadInput, match="line 3: not valid JSON"):
         of_events(write(good + "{"), "me")
     with pytest.raises(BadInput, match="line 3: type: unknown type; did you mean job_cancelled"):
