@@ -1,82 +1,61 @@
 """The ingester on Kafka: a Faust app that turns `inbox` and `control` into `events`, at least once.
 
-Faust commits whatever was acknowledged, and by itself it acknowledges too early: `take` and plain iteration do so
-even when the body raises or the app stops, and a failed `send` is only logged. So this app uses `noack_take`, writes
-with the log's own producer, and acknowledges afterwards. It never lets Faust restart the agent, which would go on
-after the failed batch: a new app starts from the committed offsets.
+Faust commits whatever was acknowledged, and it acknowledges too early: when the body raises, when the app stops,
+when a `send` has failed, once a `noack_take` is abandoned, and for what it skips in a rebalance. So its
+acknowledgements are off. The app writes with the log's own producer and commits only the offsets that it has stored.
+Any failure ends the process, since Faust would restart the agent after the failed batch. `service.py` runs it.
 """
 
 import asyncio
 import logging
-import threading
+import os
+import signal
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import faust
-from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
+from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
 
-from fairlog.errors import BadInput, LogUnavailable
+from fairlog.errors import FairlogError, LogUnavailable
 from fairlog.events.kafka import KafkaLog
+from fairlog.events.kafka.cluster import TIMEOUT_S, denied
 from fairlog.events.kafka.security import Security, tls_context
-from fairlog.events.log import Log, Stream
+from fairlog.events.log import Stream
 from fairlog.events.records import Batch, pack_batches
 from fairlog.ingester.ingest import Message, ingest, now_ms
-
-logger = logging.getLogger(__name__)
 
 BATCH_MESSAGES = 1_000
 BATCH_WAIT_S = 0.01
 EVENTS_HELD = 2_000  # a small message can stand for a large array of jobs, so memory is bounded by events
-WATCH_S = 2.0
-RETRY_S = 1.0
-STOP_S = 5.0
+COMMIT_S = 1.0
+STOP_S = 1.5
 
 
-class TopicReplaced(LogUnavailable):
-    """`inbox` or `control` was created again, so the offsets in hand belong to another source."""
-
-
-def serve(log: Log, stop: threading.Event) -> None:
-    """Runs until `stop` is set, in any thread, and waits out a broker that is down."""
-    if not isinstance(log, KafkaLog):
-        raise BadInput("the embedded log needs no ingester: each writer checks and stores its own requests")
-    for library in ("faust", "mode", "aiokafka"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)  # they log every retry; a crash is reported below
-    while not stop.is_set():
-        try:
-            asyncio.run(_Ingester(log, stop).run())
-        except (GroupAuthorizationFailedError, TopicAuthorizationFailedError):
-            raise BadInput("Kafka's ACLs do not let this user ingest; docs/deploying.md lists each role's") from None
-        except (LogUnavailable, KafkaError, OSError) as error:
-            logger.warning("the ingester will start again: %s", error)
-            stop.wait(RETRY_S)
-
-
-class _Ingester:
-    def __init__(self, log: KafkaLog, stop: threading.Event) -> None:
-        self._log, self._stop = log, stop
+class Ingester:
+    def __init__(self, log: KafkaLog) -> None:
+        self._log = log
         self._group = log.ingester_group()
         self._streams = {log.cluster.name(stream): stream for stream in (Stream.INBOX, Stream.CONTROL)}
+        self._stored: dict[Any, int] = {}  # by partition, the offset to commit next
         self._failure: BaseException | None = None
+        self._app = self._new_app()
+        self._app.agent(self._app.topic(*self._streams, acks=False), name="ingest")(self._agent)
 
-    async def run(self) -> None:
-        app = self._app()
-        app.agent(app.topic(*self._streams), name="ingest")(self._agent)
-        tasks = [asyncio.create_task(app.start()), asyncio.create_task(self._watch_topics())]
+    async def run(self, stop: asyncio.Event) -> None:
+        tasks = [asyncio.create_task(self._app.start()), asyncio.create_task(self._tend())]
         try:
-            while not self._stop.is_set():
-                failures = (self._failure, app.crash_reason, *(task.exception() for task in tasks if task.done()))
+            while not stop.is_set():
+                failures = (self._failure, self._app.crash_reason, *(each.exception() for each in tasks if each.done()))
                 if failure := next(filter(None, failures), None):
                     raise failure
                 await asyncio.sleep(0.05)
         finally:
-            for task in tasks:
-                task.cancel()
-            with suppress(TimeoutError, KafkaError):  # what was not committed is read again
-                await asyncio.wait_for(app.stop(), STOP_S)
+            # Either may hang, and neither must succeed: they only spare a successor repeats and a wait.
+            for step in (self._commit, self._app.stop):
+                await asyncio.wait([asyncio.ensure_future(step())], timeout=STOP_S)
 
-    def _app(self) -> faust.App:
+    def _new_app(self) -> faust.App:
         return faust.App(
             self._group,
             broker=[f"kafka://{server}" for server in self._log.cluster.servers.split(",")],
@@ -100,25 +79,15 @@ class _Ingester:
     async def _agent(self, stream: Any) -> None:
         try:
             async for events in stream.noack_take(BATCH_MESSAGES, within=BATCH_WAIT_S):
-                await self._forward([event.message for event in events])
-                for event in events:
-                    await stream.ack(event)
+                received = [event.message for event in events]
+                await asyncio.to_thread(self._store, received)
+                self._stored.update((each.tp, each.offset + 1) for each in received)
         except Exception as error:
             self._failure = error
-            await asyncio.Future()  # until `run` stops the app
-
-    async def _forward(self, received: Sequence[Any]) -> None:
-        """Returns only once every message is durable in `events`."""
-        while True:
-            try:
-                return await asyncio.to_thread(self._store, received)
-            except TopicReplaced:
-                raise
-            except LogUnavailable as error:
-                logger.warning("the ingester is waiting for Kafka: %s", error)
-                await asyncio.sleep(RETRY_S)
+            await asyncio.Future()  # until the process ends
 
     def _store(self, received: Sequence[Any]) -> None:
+        """Returns only once every message is durable in `events`."""
         messages = []
         for each in received:
             stream = self._streams[each.topic]
@@ -131,12 +100,21 @@ class _Ingester:
 
     def _check_topics(self) -> None:
         if self._log.ingester_group() != self._group:
-            raise TopicReplaced("the inbox or control topic was created again")
+            raise LogUnavailable("the inbox or control topic was created again")
 
-    async def _watch_topics(self) -> None:
+    async def _tend(self) -> None:
         while True:
-            await asyncio.sleep(WATCH_S)
+            await asyncio.sleep(COMMIT_S)
             await asyncio.to_thread(self._check_topics)
+            # Committing to a topic that has just been deleted, or to no broker, would never return.
+            await asyncio.wait_for(self._commit(), TIMEOUT_S)
+
+    async def _commit(self) -> None:
+        offsets = dict(self._stored)
+        consumer: Any = self._app.consumer
+        # Faust has no public call that commits given offsets. This one leaves out partitions that have moved away.
+        if offsets and await consumer._commit(offsets):
+            self._stored = dict(self._stored.items() - offsets.items())
 
 
 def _batches(messages: list[Message]) -> Iterator[list[Batch]]:
@@ -146,6 +124,8 @@ def _batches(messages: list[Message]) -> Iterator[list[Batch]]:
     for number, message in enumerate(messages, 1):
         for batch in ingest([message], stamp):
             origins, senders, events = merged.setdefault(batch.source, ([], [], []))
+            if origins and batch.origins[0] <= origins[-1]:
+                continue  # a repeat, after a rebalance; the origins in a batch must rise
             origins += batch.origins
             senders += batch.senders
             events += batch.events
@@ -165,3 +145,28 @@ def _credentials(security: Security) -> Any:
             ssl_context=context,
         )
     return context
+
+
+async def main(address: str) -> NoReturn:
+    """Runs until its input closes or it is told to stop. The last line of its output says why it failed."""
+    logging.disable()
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    loop.add_reader(sys.stdin, lambda: (loop.remove_reader(sys.stdin), stop.set()))  # type: ignore[func-returns-value]
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop.set)
+    try:
+        await Ingester(KafkaLog(address)).run(stop)
+    except (GroupAuthorizationFailedError, TopicAuthorizationFailedError):
+        _exit(denied("ingest"))
+    except Exception as error:
+        _exit(error if isinstance(error, FairlogError) else FairlogError(repr(error)))
+    os._exit(0)
+
+
+def _exit(error: FairlogError) -> NoReturn:
+    print(f"\n{error}", flush=True)
+    os._exit(error.exit_code)  # a plain exit would wait for Faust's thread
+
+
+if __name__ == "__main__":
+    asyncio.run(main(sys.argv[1]))

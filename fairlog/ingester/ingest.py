@@ -42,6 +42,8 @@ def ingest(messages: Iterable[Message], time_ms: int | None = None) -> list[Batc
         events: list[Row] = []
         for message in run:
             first = message.offset << ORIGIN_BITS
+            if origins and first <= origins[-1]:
+                continue  # a repeat, after a rebalance; the origins in a batch must rise
             new_events, new_senders = _events_of(message, first)
             origins += range(first, first + len(new_events))
             senders += new_senders

@@ -79,6 +79,11 @@ def test_sources_senders_and_heartbeats():
     assert second.events[0].job_id != first.events[0].job_id
 
 
+def test_origins_rise_in_a_batch_even_when_delivery_rewinds():
+    [batch] = ingest(Message(Stream.INBOX, "s", offset, json.dumps(JOB).encode()) for offset in (4, 5, 3, 4, 5, 6))
+    assert batch.origins == [offset << ORIGIN_BITS for offset in (4, 5, 6)]
+
+
 def test_selectors():
     cancel = {"type": "job_cancelled", "job_id": "a", "job_ids": ["b", "a"], "job_set": "s"}
     assert events_of(cancel) == [inputs.JobsCancelled(Selector(("a", "b"), job_set="s"))]
