@@ -1,8 +1,8 @@
 """The Faust app loses nothing, whichever way a batch goes wrong."""
 
 import json
+import sys
 import threading
-import time
 
 import pytest
 from confluent_kafka import Producer
@@ -12,8 +12,9 @@ from fairlog.events.address import open_log
 from fairlog.events.inputs import InputRejected
 from fairlog.events.log import Stream
 from fairlog.events.records import Heartbeat
-from fairlog.ingester import faust_app
-from fairlog.ingester.faust_app import serve
+from fairlog.ingester import service
+from fairlog.ingester.service import serve
+from tests.support.admin import delete_topic
 from tests.support.logs import inputs, job_names, read_all
 from tests.support.services import serving
 from tests.support.tools import eventually
@@ -29,12 +30,19 @@ def submit(log, count, prefix="job"):
     return sorted(names)
 
 
-def on_append(monkeypatch, log, number, fault):
-    """Calls `fault` in place of that one append."""
-    append, calls = log.append, iter(range(1, 10**9))
-    monkeypatch.setattr(log, "append", lambda *args: fault() if next(calls) == number else append(*args))
-    monkeypatch.setattr(faust_app, "BATCH_MESSAGES", 100)
-    monkeypatch.setattr(faust_app, "RETRY_S", 0.05)
+FAULTY_APP = """
+import asyncio, itertools, os, signal, sys, time
+from fairlog.errors import LogUnavailable
+from fairlog.ingester import faust_app
+append, calls = faust_app.KafkaLog.append, itertools.count(1)
+def faulty(*arguments):
+    if next(calls) != {number}:
+        return append(*arguments)
+    time.sleep(0.2)  # for a commit or two
+    {fault}
+faust_app.KafkaLog.append, faust_app.BATCH_MESSAGES, faust_app.COMMIT_S = faulty, 100, 0.05
+asyncio.run(faust_app.main(sys.argv[1]))
+"""
 
 
 def test_many_messages_share_a_record_and_a_restart_repeats_none(log):
@@ -52,39 +60,19 @@ def test_many_messages_share_a_record_and_a_restart_repeats_none(log):
     assert b"job-" not in record
 
 
-@pytest.mark.parametrize("batch", [1, 4], ids=["the first batch of a new group", "a later batch"])
-def test_an_exception_ends_the_service_and_its_batch_is_read_again(log, monkeypatch, batch):
-    names = submit(log, 1000)
-    on_append(monkeypatch, log, batch, lambda: 1 / 0)
-    with pytest.raises(ZeroDivisionError), serving(serve, log) as service:
-        service.exception(60)
-    assert len(job_names(log)) <= 100 * (batch - 1)
-    with serving(serve, log):
-        eventually(lambda: job_names(log) == names)
-
-
-def test_a_stop_in_the_middle_of_a_batch_acknowledges_none_of_it(log, monkeypatch):
-    names, stop = submit(log, 1000), threading.Event()
-
-    def stop_and_store_nothing():
-        stop.set()
-        time.sleep(0.5)
-        raise LogUnavailable("stopped first")
-
-    on_append(monkeypatch, log, 3, stop_and_store_nothing)
-    with serving(serve, log, stop) as service:
-        service.result(60)
-    assert job_names(log) != names
-    with serving(serve, log):
-        eventually(lambda: job_names(log) == names)
-
-
-def test_a_failed_write_is_made_again(log, monkeypatch):
-    def refuse():
-        raise LogUnavailable("no broker")
-
-    names = submit(log, 1000)
-    on_append(monkeypatch, log, 3, refuse)
+def test_however_a_batch_goes_wrong_it_is_read_again(log, monkeypatch):
+    names = submit(log, 1500)
+    for number, fault, reason in [
+        (1, "1 / 0", "ZeroDivisionError"),  # the first batch of a new group
+        (3, "1 / 0", "ZeroDivisionError"),
+        (3, "raise LogUnavailable('no broker')", "no broker"),
+        (3, "os.kill(os.getpid(), signal.SIGTERM); time.sleep(60)", "exit code 0"),  # stopped in mid-batch
+    ]:
+        before = len(job_names(log))
+        with monkeypatch.context() as patch, pytest.raises(LogUnavailable, match=reason):
+            patch.setattr(service, "COMMAND", [sys.executable, "-c", FAULTY_APP.format(number=number, fault=fault)])
+            serve(log, threading.Event())
+        assert number - 1 <= len(job_names(log)) - before <= 100 * (number - 1)
     with serving(serve, log):
         eventually(lambda: job_names(log) == names)
 
@@ -92,30 +80,35 @@ def test_a_failed_write_is_made_again(log, monkeypatch):
 def test_ingesters_that_join_and_leave_lose_nothing(log):
     names = []
 
-    def submit_for(seconds):
-        until = time.monotonic() + seconds
-        while time.monotonic() < until:
-            names.extend(submit(log, 20, f"round-{len(names)}"))
-            time.sleep(0.02)
+    def members():
+        group = log.ingester_group()
+        reply = log.cluster.admin.describe_consumer_groups([group])[group]
+        return (
+            0 if reply.exception() else sum(bool(each.assignment.topic_partitions) for each in reply.result().members)
+        )
 
-    with serving(serve, log), open_log(log.address) as other:
-        submit_for(0.5)
-        with serving(serve, other):
-            submit_for(2)
-        submit_for(0.5)
+    def submit_until(count):
+        eventually(lambda: names.extend(submit(log, 50, f"round-{len(names)}")) or members() == count)
+
+    with serving(serve, log):
+        submit_until(1)
+        with serving(serve, log):
+            submit_until(2)
+        submit_until(1)
         eventually(lambda: job_names(log) == sorted(names))
 
 
 def test_an_inbox_created_again_is_no_repeat_of_the_old_one(log):
     names = submit(log, 30, "old")
-    with serving(serve, log):
+    with pytest.raises(LogUnavailable), serving(serve, log) as running:
         eventually(lambda: job_names(log) == names)
-        for reply in log.cluster.admin.delete_topics([log.cluster.name("inbox")]).values():
-            reply.result()
-        eventually(lambda: log.cluster.name("inbox") not in log.cluster.admin.list_topics(timeout=10).topics)
+        delete_topic(log, "inbox")
         with open_log(log.address, create=True) as again:
             names += submit(again, 60, "new")
-        eventually(lambda: job_names(log) == sorted(names))
+        running.exception(60)
+    with serving(serve, log):
+        eventually(lambda: len(job_names(log)) >= 90)
+    assert job_names(log) == sorted(names)
 
 
 def test_every_codec_is_read_and_each_piece_of_garbage_is_one_rejection(log):

@@ -5,34 +5,14 @@ import socket
 from contextlib import closing
 
 import pytest
-from confluent_kafka import TopicPartition
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
+from confluent_kafka.admin import NewPartitions, NewTopic
 
 from fairlog.errors import BadInput, LogDamaged, LogUnavailable
 from fairlog.events.kafka import KafkaLog, cluster, topics
 from fairlog.events.log import Stream
+from tests.support.admin import configure, delete_topic, done, truncate
 from tests.support.logs import read_all, values
 from tests.support.tools import eventually, free_ports
-
-
-def done(replies):
-    for reply in replies.values():
-        reply.result()
-
-
-def configure(log, name, key, value):
-    entry = ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET)
-    done(log.cluster.admin.incremental_alter_configs([ConfigResource("topic", name, incremental_configs=[entry])]))
-    eventually(lambda: topics.settings_of(log.cluster, name)[key] == value)
-
-
-def delete(log, part):
-    done(log.cluster.admin.delete_topics([log.cluster.name(part)]))
-    eventually(lambda: not topics.describe(log.cluster, part))
-
-
-def truncate(log, part, offset):
-    done(log.cluster.admin.delete_records([TopicPartition(log.cluster.name(part), 0, offset)]))
 
 
 def refusal(log):
@@ -49,14 +29,15 @@ def test_a_setting_that_loses_history_is_refused_until_the_advice_is_followed(lo
             ("cleanup.policy", "compact"),
         ]:
             configure(log, log.cluster.name(part), key, value)
-            assert f"{key}={value}" in (message := refusal(log))
+            message = refusal(log)
+            assert f"{key}={value}" in message
             configure(log, *re.search(r"--topic (\S+) --add-config (\S+)=(\S+)$", message).groups())
     KafkaLog(log.address).close()
 
 
 @pytest.mark.parametrize("part", topics.HISTORY)
 def test_a_history_topic_that_was_deleted_or_created_again_is_refused(log, part):
-    delete(log, part)
+    delete_topic(log, part)
     assert f"{part} was deleted; restore" in refusal(log)
     assert not topics.describe(log.cluster, part)
     done(log.cluster.admin.create_topics([NewTopic(log.cluster.name(part), 1, 1, config=topics.KEEP_EVERYTHING)]))
@@ -88,7 +69,7 @@ def test_control_may_expire(log):
 
 def test_a_log_made_again_at_one_address_is_another_log(log):
     for part in topics.PARTS:
-        delete(log, part)
+        delete_topic(log, part)
     with KafkaLog(log.address, create=True) as again:
         assert again.identity != log.identity
         assert again.cache_dir != log.cache_dir

@@ -32,6 +32,10 @@ DENIED = (
 _SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
 
 
+def denied(what: str) -> BadInput:
+    return BadInput(f"Kafka's ACLs do not let this user {what}; docs/deploying.md lists each role's")
+
+
 class Cluster:
     def __init__(self, address: str) -> None:
         if not (match := _ADDRESS.fullmatch(address)):
@@ -133,7 +137,7 @@ class Cluster:
 
     def fault(self, what: str, error: KafkaError) -> FairlogError:
         if error.code() in DENIED:
-            return BadInput(f"Kafka's ACLs do not let this user {what}; docs/deploying.md lists each role's")
+            return denied(what)
         if error.code() == KafkaError.MSG_SIZE_TOO_LARGE:
             return BadInput(f"cannot {what}: the record is too large for the topic")
         return LogUnavailable(f"cannot {what} on Kafka at {self.servers}: {error.str()}")

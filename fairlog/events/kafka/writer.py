@@ -23,8 +23,11 @@ def deliver(producer: Producer, topic: str, messages: Sequence[Keyed]) -> list[t
                 places[index] = message.partition(), message.offset()  # type: ignore[assignment]
 
         producer.produce(topic, value, key, on_delivery=report)
-    while producer.flush(1.0) and not errors:  # ends, because the producer times each message out
-        pass
+    try:
+        while producer.flush(1.0) and not errors:  # ends, because the producer times each message out
+            pass
+    except SystemError as error:  # how the client wraps a fatal error, such as fencing, that comes with a report
+        raise error.__cause__ or error from None
     if errors:
         raise KafkaException(errors[0])
     return places
