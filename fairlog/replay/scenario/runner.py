@@ -268,9 +268,8 @@ class _Runner:
         if not self._cluster.has_unread:
             return self._cluster.scheduler.state
         self._cluster.write()
-        follower = Follower(self._cluster.log)
-        follower.preview()
-        return follower.state
+        with closing(Follower(self._cluster.log)) as follower:
+            return follower.preview(self._cluster.now)
 
     def _failed(self, subject: str, expected: str, actual: str) -> None:
         self._result.failures.append(Failure(self._step, subject, expected, actual))

@@ -40,6 +40,7 @@ class VirtualCluster:
         self._start_scheduler()
 
     def close(self) -> None:
+        self.scheduler.close()
         self._candidacy.close()
 
     def publish(self, event: Row, time_ms: int | None = None) -> None:
