@@ -20,7 +20,7 @@ def mismatches(
 
     def running_pods(key: str) -> Counter[str]:
         jobs = (state.jobs[job_id] for job_id in ids(key) if job_id in state.jobs)
-        return Counter(pod.node.name for job in jobs for pod in job.pods if not pod.stopping)
+        return Counter(pod.node.name for job in jobs for pod in job.pods.values() if not pod.stopping)
 
     for key, bounds in expect.running.items():
         yield from _compare(f"running.{key}", bounds, running_pods(key).total())
