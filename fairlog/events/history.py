@@ -49,7 +49,9 @@ class HistoryReader:
 
     def unread(self, wait_s: float = 0.0) -> list[Record]:
         """Takes the next records of `events` that no cycle so far has read. `steps` cannot be used afterwards."""
-        records = list(self._unread) or self._events.read(wait_s)
+        if not self._unread:
+            return self._events.read(wait_s)
+        records = [*self._unread, *self._events.read()]
         self._unread.clear()
         return records
 

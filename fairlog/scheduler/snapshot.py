@@ -27,7 +27,18 @@ from fairlog.scheduler.model.pools import Pool, Reservation
 from fairlog.scheduler.model.vectors import Lanes
 from fairlog.scheduler.state import ExecutorStatus, State
 
-_COPIED = ("cycle", "now", "marks", "client_ids", "finished", "early_cancels", "next_submission", "next_node", "next_hold")  # fmt: skip
+_COPIED = (
+    "cycle",
+    "now",
+    "marks",
+    "client_ids",
+    "finished",
+    "early_cancels",
+    "next_submission",
+    "next_node",
+    "next_hold",
+)
+MIN_EVENTS_BETWEEN = 100_000
 _DERIVED_NOTES = ("hold", "growth", "live", "indexes")
 
 
@@ -186,6 +197,11 @@ def _restore_job(state: State, row: tuple[Any, ...]) -> tuple[Job, Pool] | None:
             job.notes.live[task] += not stopping and phase == RUNNING
             job.notes.indexes[task].add(index)
     return (job, state.pool(pool)) if pool else None
+
+
+def is_due(state: State, events_since_last: int) -> bool:
+    """No sooner than the state is large, so that snapshots cost a fixed part of the time and the disk."""
+    return events_since_last >= max(MIN_EVENTS_BETWEEN, len(state.jobs) + len(state.finished) // 4)
 
 
 def save(log: Log, state: State, cursor: Cursor) -> None:

@@ -34,7 +34,17 @@ class Trouble(NamedTuple):
 
 
 # When several befall a job in one cycle, the last of these counts.
-TROUBLES = ("drain", "start_timeout", "lease_expired", "node_lost", "lost", "failed", "time_limit", "dependency", "cancelled")  # fmt: skip
+TROUBLES = (
+    "drain",
+    "start_timeout",
+    "lease_expired",
+    "node_lost",
+    "lost",
+    "failed",
+    "time_limit",
+    "dependency",
+    "cancelled",
+)
 
 
 class State:
@@ -68,6 +78,7 @@ class State:
         self.matcher = Matcher()
         self.queue_sizes: dict[str, int] = defaultdict(int)  # jobs in each
         self.parents: set[str] = set()  # queues with children
+        self.has_guarantees = False
         self.floating = 0  # a mask of the floating resources' lanes
         self.executor_nodes: dict[str, dict[Node, None]] = {}
         self.foreign_on: dict[str, int] = {}  # bound foreign pods by node name, known or not
@@ -144,6 +155,7 @@ class State:
     def adopt_settings(self, settings: Settings) -> None:
         self.settings = settings
         self.parents = {queue.parent for queue in settings.queues.values()}
+        self.has_guarantees = any(queue.guarantee for queue in settings.queues.values())
         names = (name for _, amounts in settings.config.floating_resources for name, _ in amounts)
         self.floating = whole_lanes(self.lanes.signs_of(names))
         # Lanes are given out here, not when an account first needs them, so that their order follows from the log.
@@ -160,6 +172,11 @@ class State:
     def wake(self, job: Job, time_ms: int) -> None:
         self._timers_set += 1
         heappush(self.timers, (time_ms, self._timers_set, job))
+
+    def next_timer(self) -> int | None:
+        while self.timers and not self.timers[0][2].pods and not self.timers[0][2].notes.backoff_until:
+            heappop(self.timers)
+        return self.timers[0][0] if self.timers else None
 
     def review(self, job: Job, trouble: Trouble | None = None) -> None:
         known = self.reviews.get(job)

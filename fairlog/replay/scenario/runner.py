@@ -184,8 +184,9 @@ class _Runner:
         self._cancelled.update(chosen)
 
     def advance(self, span_ms: int) -> None:
-        self._beat()
         self._let_pass(span_ms)
+        self._beat()
+        self._cluster.scheduler.heartbeats.listen()
 
     def restart(self, downtime_ms: int) -> None:
         if downtime_ms:

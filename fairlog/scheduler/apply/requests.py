@@ -3,7 +3,7 @@
 from fairlog.events.catalog import Row
 from fairlog.events.specs import JobSpec, Selector
 from fairlog.scheduler.apply.transitions import rerank, start_waiting
-from fairlog.scheduler.model.jobs import DEPENDENT, FINAL_PHASES, PRIORITY_SHIFT, SUBMISSION_STEP, Job
+from fairlog.scheduler.model.jobs import DEPENDENT, FINAL_PHASES, PRIORITY_SHIFT, RUNNING, SUBMISSION_STEP, Job
 from fairlog.scheduler.state import HOUR_MS, State, Trouble, client_key
 
 MAX_RESOURCE_NAMES = 256
@@ -93,7 +93,9 @@ def jobs_cancelled(state: State, row: Row, record: int) -> Refusal | None:
     if selector.client_id and named and len(named) > 1 and not selector.job_ids:
         return _ambiguous(selector)
     for job in _select(state, selector, named):
-        state.review(job, Trouble("cancelled"))
+        has_succeeded = job.phase == RUNNING and not job.has_live_pod() and not state.reviews.get(job)
+        if not has_succeeded:
+            state.review(job, Trouble("cancelled"))
     unknown = [job_id for job_id in selector.job_ids if not state.job_state(job_id)]
     if selector.client_id and not named:
         unknown.append(client_key(selector.queue, selector.client_id))

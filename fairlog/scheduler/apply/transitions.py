@@ -33,6 +33,12 @@ def group_of(state: State, job: Job, task: int = 0, pool: str = "", domain: str 
     return template.groups[key]
 
 
+def domain_of(job: Job) -> str | None:
+    """The value of its topology key where it runs."""
+    key = job.template.spec.topology_key
+    return next(iter(job.pods.values())).node.labels.get(key) if key else None
+
+
 def join_lines(state: State, group: Group) -> None:
     template = group.template
     if group.surplus:
@@ -79,8 +85,7 @@ def regroup_growth(state: State, job: Job) -> None:
     notes, template = job.notes, job.template
     groups = []
     if job.phase == RUNNING and job.seat and not notes.hold and not notes.finishing and job.pods:
-        key = template.spec.topology_key
-        domain = next(iter(job.pods.values())).node.labels.get(key) if key else None
+        domain = domain_of(job)
         for task, wanted in enumerate(template.wanted):
             if len(notes.indexes[task]) < wanted:
                 groups.append(group_of(state, job, task, job.seat.pool.name, domain))

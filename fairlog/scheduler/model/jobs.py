@@ -70,6 +70,12 @@ class Template:
     def waiting_groups(self) -> list[Group]:
         return [group for group in (self.group, *self.groups.values()) if group.jobs and not group.surplus]
 
+    def first_group(self) -> Group | None:
+        """The one with the first of its waiting jobs."""
+        if not self.groups:
+            return self.group if self.group.jobs else None
+        return min(self.waiting_groups(), key=by_rank, default=None)
+
 
 class Hold(NamedTuple):
     spots: tuple[tuple[int, Node], ...]  # task number, node
@@ -145,8 +151,8 @@ class Job:
         notes, tasks = self.noted(), self.template.shapes
         notes.live, notes.indexes = [0] * len(tasks), [set() for _ in tasks]
 
-    def live_pods(self) -> list[Pod]:
-        return [pod for pod in self.pods.values() if not pod.stopping]
+    def has_live_pod(self) -> bool:
+        return not all(pod.stopping for pod in self.pods.values())
 
     def spare_pods(self, task: int) -> int:
         """How many pods of the task are surplus. None is once the job has begun to finish."""

@@ -18,7 +18,7 @@ class Group:
 
     __slots__ = (
         *("backing_off", "counted", "domain", "jobs", "lines", "need", "pods", "pool", "rank", "shape", "surplus"),
-        *("task", "tasks", "template"),
+        *("task", "tasks", "template", "unleased"),
     )
     tasks: tuple[tuple[int, int], ...]  # task number and pods
     pods: int
@@ -37,10 +37,11 @@ class Group:
         self.jobs: deque[Job] = deque()
         self.lines: list[Line] = []  # one for each pool that could take it, while it has jobs
         self.rank = 0  # its place in them
+        self.unleased: tuple[object, int, bool] = (None, 0, False)  # backfill's memo: index, version, whether it fits
         self.counted = 0  # jobs that the lines' demand includes
 
     def derive(self, lanes: Lanes) -> None:
-        template = self.template
+        template, self.unleased = self.template, (None, 0, False)
         if self.surplus:
             self.tasks, self.pods, self.shape = ((self.task, 1),), 1, template.shapes[self.task]
             self.need = Ask(lanes, self.shape.charge)
@@ -85,6 +86,7 @@ class Group:
         line.groups.insert(at, self)
         line.lower_floors(self.shape)
         self.lines.append(line)
+        line.seat.grows = line.seat.grows or self.template.grows
 
     def leave_lines(self) -> None:
         self.count_demand(0)
@@ -118,6 +120,12 @@ class Line:
             if (amount + floor.probe) & floor.asked == floor.asked:
                 return
         self.floors = [shape, *(floor for floor in self.floors if not shape.fits(floor.amount))]
+
+    def may_fit(self, room: int) -> bool:
+        for floor in self.floors:  # noqa: SIM110 (a generator would double the cost)
+            if (room + floor.probe) & floor.asked == floor.asked:
+                return True
+        return False
 
     def tighten_floors(self) -> None:
         self.floors = []

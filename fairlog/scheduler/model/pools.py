@@ -85,7 +85,19 @@ class Seat:
     """One priority class of one namespace in one pool: who waits, who can be evicted, and whom pods are charged to."""
 
     __slots__ = (
-        *("account", "caps", "class_name", "growing", "growth", "guarantors", "jobs", "line", "meters", "min_runtime"),
+        *(
+            "account",
+            "caps",
+            "class_name",
+            "growing",
+            "grows",
+            "growth",
+            "guarantors",
+            "jobs",
+            "line",
+            "meters",
+            "min_runtime",
+        ),
         *("pool", "preempts", "priority", "queue", "running"),
     )
 
@@ -102,9 +114,14 @@ class Seat:
         self.guarantors = tuple(each for each in account.path if each.guaranteed)
         self.line = Line(self)
         self.growth = Line(self)  # for surplus pods
+        self.grows = False  # jobs that may have surplus pods have waited here
         self.jobs = 0  # with pods or a hold here
         self.running: deque[Job] = deque()  # the preemptible ones, by rank
         self.growing: deque[Job] = deque()  # those of them that may have surplus pods
+
+    def allows(self, need: Ask) -> bool:
+        """Whether its limits do, once the pods that are stopping are gone."""
+        return not self.caps or all(cap.allows(need, 0) for cap in self.caps)
 
 
 class Reservation(NamedTuple):
@@ -145,6 +162,21 @@ class Pool:
         self.stopping: dict[Node, None] = {}  # nodes with pods that are expected to end soon
         self.rescale()
 
+    def has_nodes(self) -> bool:
+        if self.emptied.stale:
+            self.emptied.refresh()
+        return bool(self.emptied.key_of)
+
+    def soon_index(self) -> RoomIndex:
+        """Free room, and what stopping pods will free. Refreshed."""
+        if self.room.stale:
+            self.room.refresh()
+        if not self.stopping:
+            return self.room
+        if self.soon.stale:
+            self.soon.refresh()
+        return self.soon
+
     def touch(self, node: Node) -> None:
         for index in (self.room, self.unleased, self.emptied):
             index.stale[node] = None
@@ -166,16 +198,20 @@ class Pool:
             found.extend(account.children.values())
         return found
 
+    def class_limit(self, class_name: str, capacity: int) -> int:
+        fractions, amounts = self.settings.classes[class_name].max_fraction_per_queue, self.lanes.unpack(capacity)
+        return self.lanes.pack(tuple((name, amounts.get(name, 0) * n // d) for name, (n, d) in fractions))
+
     def _limit_class(self, meter: Meter, class_name: str) -> None:
         fractions = self.settings.classes[class_name].max_fraction_per_queue
-        capacity = self.lanes.unpack(self.capacity)
-        meter.limit = self.lanes.pack(tuple((name, capacity.get(name, 0) * n // d) for name, (n, d) in fractions))
+        meter.limit = self.class_limit(class_name, self.capacity)
         meter.limited = self.lanes.signs_of(name for name, _ in fractions)
 
     def _child(self, parent: Account, key: str, spec: QueueSpec) -> Account:
         if (account := parent.children.get(key)) is None:
             account = parent.children[key] = Account(spec.name, parent, spec, self.lanes)
             account.rescale(self.capacities)
+            parent.fair_for = None
         return account
 
     def queue(self, name: str) -> Account:
@@ -202,4 +238,5 @@ class Pool:
             del self.seats[key]
             seat.account.seats.remove(seat)
             if not seat.account.seats:
+                seat.queue.fair_for = None
                 del seat.queue.children[key.split("\0")[1]]

@@ -25,6 +25,7 @@ class RoomIndex:
         self.stale: dict[Node, None] = {}
         self.follower: RoomIndex | None = None  # goes stale whenever this one does
         self.total = 0
+        self.version = 0  # rises whenever a node may have changed
         # Every node's room is at most one of these. They may be too high, never too low.
         self.ceilings: list[int] = []
         self._misses = 0
@@ -59,6 +60,7 @@ class RoomIndex:
         if self.follower:
             self.follower.stale.update(self.stale)
         self.stale.clear()
+        self.version += 1
 
     def _raise_ceilings(self, room: int) -> None:
         signs = self._lanes.signs
@@ -114,14 +116,16 @@ class RoomIndex:
                     yield nodes[at]
                 at += 1
 
-    def has_place(self, shape: Shape) -> bool:
+    def fullest(self, shape: Shape) -> Node | None:
         probe, asked = shape.probe, shape.asked
-        if self._keys and (self._keys[-1] + probe) & asked == asked and self._nodes[-1] in shape.constraint.nodes:
-            return True
         for ceiling in self.ceilings:
             if (ceiling + probe) & asked == asked:
-                if next(self.fitting(shape), None):
-                    return True
-                self.missed()
-                break
-        return False
+                if (node := next(self.fitting(shape), None)) is None:
+                    self.missed()
+                return node
+        return None
+
+    def has_place(self, shape: Shape) -> bool:
+        if self._keys and shape.fits(self._keys[-1]) and self._nodes[-1] in shape.constraint.nodes:
+            return True
+        return self.fullest(shape) is not None

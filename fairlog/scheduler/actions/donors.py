@@ -1,0 +1,73 @@
+"""Who has pods that could be evicted, in the reverse of the order of service."""
+
+from bisect import bisect_left, insort
+
+from fairlog.scheduler.actions.fair_share import divide
+from fairlog.scheduler.model.pools import Account, Pool, Seat
+from fairlog.scheduler.state import State
+
+Entry = tuple[float, int, str, Account]  # less its level, less the rank of its last job, its name
+TOLERANCE = 1 + 1e-9  # fair shares are sums of floats; a queue exactly at its own must not seem above it
+
+
+class Donors:
+    """For one round. Its seats are those that had preemptible pods when the round began."""
+
+    def __init__(self, state: State, pool: Pool) -> None:
+        self._state, self._pool = state, pool
+        self.seats = {seat for seat in pool.seats.values() if seat.running}
+        self.priorities = sorted({seat.priority for seat in self.seats})
+        self.growing = {(seat.queue, seat.priority) for seat in self.seats if seat.growing}
+        self.changed: dict[Account, None] = {}  # namespaces whose use is not yet ranked
+        self._rankings: dict[Account, list[Entry]] = {}
+        self._entries: dict[Account, Entry] = {}
+        self._protected: float | None = None
+
+    def ranking(self, parent: Account) -> list[Entry]:
+        """Its children with such seats below them: the highest share over weight first, then the latest job."""
+        if not self._rankings:
+            self._rankings[self._pool.root] = []
+            self._rank({seat.account for seat in self.seats})
+            self.changed.clear()
+        elif self.changed:
+            self._rank({account for account in self.changed if account in self._entries})
+            self.changed.clear()
+        return self._rankings.get(parent, [])
+
+    def _rank(self, namespaces: set[Account]) -> None:
+        for namespace in namespaces:
+            last = max([seat.running[-1].rank for seat in namespace.seats if seat.running], default=0)
+            account = namespace
+            while parent := account.parent:
+                ranking = self._rankings.setdefault(parent, [])
+                if old := self._entries.get(account):
+                    del ranking[bisect_left(ranking, old)]
+                level = account.level() if len(parent.children) > 1 else 0.0
+                self._entries[account] = entry = (-level, -last, account.name, account)
+                insort(ranking, entry)
+                account, last = parent, -ranking[0][1]
+
+    def protected_level(self, account: Account) -> float:
+        """The share over weight up to which nothing is reclaimed from it for fairness."""
+        if self._protected is None:
+            numerator, denominator = self._state.settings.config.protected_fraction_of_fair_share
+            self._protected = numerator / denominator * TOLERANCE
+            divide(self._state, self._pool)
+        return self._protected * account.fair * account.divisor / account.weight
+
+    def fair_reach(self, seat: Seat) -> list[int]:
+        """Amounts, one of which a job of this seat must fit if it is to reclaim for fairness from anyone."""
+        reach = []
+        parent = self._pool.root
+        for own in seat.account.path:
+            if len(parent.children) > 1:
+                own_level = own.level()
+                for less_level, _, _, other in self.ranking(parent):
+                    if -less_level <= own_level:
+                        break
+                    if other.reclaimable and -less_level > self.protected_level(other):
+                        below = -less_level / own.divisor * (1 - 1e-12)
+                        reach.append(sum([int(below * scale) << shift for shift, scale in own.scales]) - own.use)
+                        break
+            parent = own
+        return reach

@@ -1,0 +1,96 @@
+"""Whether a claimant may evict a victim: by class (preempt), or for a guarantee or fairness (reclaim)."""
+
+from fairlog.scheduler.actions.donors import Donors
+from fairlog.scheduler.actions.guarantees import guarantors, is_within, shelters
+from fairlog.scheduler.model.lines import Group
+from fairlog.scheduler.model.pools import Account, Meter, Seat
+from fairlog.scheduler.model.vectors import Ask, Lanes, whole_lanes
+
+Verdict = tuple[str, str, str, float, float, float]  # as in `JobPreempted`, from `rule` on
+Gone = dict[Meter, int]  # what the victims take off each meter
+
+
+class EvictionRules:
+    __slots__ = ("donors", "group", "guarantors", "lanes", "levels", "preempts", "reclaims", "seat", "spares_within")
+
+    def __init__(self, lanes: Lanes, donors: Donors, seat: Seat, group: Group, preempts: bool) -> None:
+        self.lanes, self.donors, self.seat, self.group, self.preempts = lanes, donors, seat, group, preempts
+        self.guarantors = guarantors(seat, group.need) if seat.guarantors else ()
+        self.levels: dict[Account, float] = {}  # the claimant's, with its job
+        # The search turns these two as it widens.
+        self.reclaims = False
+        self.spares_within = False  # victims within a guarantee go last
+
+    def by_class(self, other: Seat, surplus: bool) -> str:
+        seat = self.seat
+        if not self.preempts or other.priority > seat.priority:
+            return ""
+        if other.priority < seat.priority:
+            return "class"
+        same_class = other.queue is seat.queue and other.class_name == seat.class_name
+        return "surplus" if surplus and same_class and not self.group.surplus else ""
+
+    def parting(self, other: Seat) -> int | None:
+        """The depth at which the two paths part, if reclaim may take from the other."""
+        if not self.reclaims or other.account is self.seat.account or not other.queue.reclaimable:
+            return None
+        own, path, depth = self.seat.account.path, other.account.path, 0
+        while own[depth] is path[depth]:
+            depth += 1
+        for account in path[depth:-2]:
+            if not account.reclaimable:
+                return None
+        return depth
+
+    def claimant_level(self, depth: int) -> float:
+        account = self.seat.account.path[depth]
+        if (level := self.levels.get(account)) is None:
+            level = self.levels[account] = account.level_at(account.use + self.group.need.amount)
+        return level
+
+    def may_reach(self, other: Seat, surplus: bool) -> bool:
+        """False if no pod of that seat could pass."""
+        if self.by_class(other, surplus):
+            return True
+        if (depth := self.parting(other)) is None:
+            return False
+        if self.guarantors and len(self.guarantors[-1].path) > depth:
+            return True
+        side = other.account.path[depth]
+        level = side.level()
+        return (
+            other.priority <= self.seat.priority
+            and level > self.claimant_level(depth)
+            and level > self.donors.protected_level(side)
+        )
+
+    def verdict(self, other: Seat, charge: int, surplus: bool, safe: bool, gone: Gone) -> Verdict | None:
+        """`gone` includes this victim. A `safe` one started from a reservation, and not long enough ago."""
+        seat, sheltered = self.seat, False
+        if other.guarantors:
+            held = Ask(self.lanes, charge)
+            within = [each for each in other.guarantors if is_within(each, held, each.use - gone[each])]
+            if within and self.spares_within and not surplus:
+                return None
+            sheltered = any(
+                shelters(self.lanes, each, held, each.use - gone[each])
+                for each in other.guarantors
+                if not (each in seat.guarantors and self.group.need.asked & each.guaranteed)
+            )
+        else:
+            within = []
+        if not sheltered and (rule := self.by_class(other, surplus)):
+            return rule, other.class_name, seat.class_name, float(other.priority), float(seat.priority), 0.0
+        if (depth := self.parting(other)) is None:
+            return None
+        side = other.account.path[depth]
+        if self.guarantors and len(self.guarantors[-1].path) > depth and all(len(w.path) <= depth for w in within):
+            return "guarantee", side.name, self.guarantors[-1].name, 0.0, 0.0, 0.0
+        if sheltered or safe or other.priority > seat.priority:
+            return None
+        use = (side.use - gone[side] + charge) & whole_lanes(self.lanes.nonzero(charge))
+        level, own_level = side.level() if use == side.use else side.level_at(use), self.claimant_level(depth)
+        if level > own_level and level > self.donors.protected_level(side):
+            fair = side.fair * side.divisor / side.weight
+            return "fair_share", side.name, seat.account.path[depth].name, level, own_level, fair
+        return None

@@ -1,0 +1,89 @@
+"""Claimants whose room is held: they start once it is free, there or elsewhere, or give it up if it is no use."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from fairlog.events.decisions import HoldReleased
+from fairlog.scheduler.actions.placement import Rooms, Spots, find_spots
+from fairlog.scheduler.apply.transitions import domain_of, group_of
+from fairlog.scheduler.model.jobs import HELD, Hold, Job
+from fairlog.scheduler.model.pools import Seat
+
+if TYPE_CHECKING:
+    from fairlog.scheduler.actions.allocate import Round
+
+
+def serve_holds(round_: Round) -> None:
+    agenda, pool = round_.agenda, round_.pool
+    for job in list(pool.holds):
+        seat, hold = job.seat, job.notes.hold
+        assert seat
+        assert hold
+        here = _readiness(job, seat, hold)
+        if here == "unusable":
+            overdue = any(pod.stopping and pod.overdue_at is None for _, node in hold.spots for pod in node.pods)
+            agenda.decide(HoldReleased(job.id, "overdue" if overdue else "unusable"))
+        elif agenda.is_full() or (agenda.capped and agenda.cap_in_the_way(seat, len(hold.spots), True) is not None):
+            continue
+        elif (not seat.caps or _has_headroom(job, seat, hold)) and (
+            spots := list(hold.spots) if here == "ready" else _elsewhere(round_, job, seat, hold)
+        ):
+            round_.lease(job, seat, spots)
+
+
+def _readiness(job: Job, seat: Seat, hold: Hold) -> str:
+    """ready, if its room is free now; waiting, if stopping pods will free it; else unusable."""
+    template, used = job.template, Rooms()
+    key = template.spec.topology_key
+    if seat.account.cordoned or job.notes.finishing:
+        return "unusable"
+    if key:
+        values = {node.labels.get(key) for _, node in hold.spots} | ({domain_of(job)} if job.pods else set())
+        if len(values) > 1 or None in values:
+            return "unusable"
+    for cap in seat.caps:
+        for task, _ in hold.spots:
+            binding = cap.limited & seat.pool.lanes.nonzero(template.shapes[task].charge)
+            if (cap.limit - cap.use - cap.stuck + seat.pool.lanes.signs) & binding != binding:
+                return "unusable"
+    found = "ready"
+    for task, node in hold.spots:
+        shape = template.shapes[task]
+        if not node.open or node.pool is not seat.pool or node not in shape.constraint.nodes:
+            return "unusable"
+        # A foreign pod's hold that came later waits its turn.
+        free = node.free + node.held_for_foreign(after=hold.serial) if node.foreign_holds else node.free
+        if not shape.fits(free + node.held - used.get(node, 0)):
+            if not shape.fits(free + node.stopping + shape.amount):
+                return "unusable"
+            found = "waiting"
+        used[node] = used.get(node, 0) + shape.amount
+    return found
+
+
+def _has_headroom(job: Job, seat: Seat, hold: Hold) -> bool:
+    """A limit is hard: pods that are still stopping count against it when a lease is made."""
+    lanes = seat.pool.lanes
+    charge = sum([job.template.shapes[task].charge for task, _ in hold.spots])
+    for cap in seat.caps:
+        binding = cap.limited & lanes.nonzero(charge)
+        if (cap.limit - cap.use + cap.held - cap.stopping - cap.stuck - charge + lanes.signs) & binding != binding:
+            return False
+    return True
+
+
+def _elsewhere(round_: Round, job: Job, seat: Seat, hold: Hold) -> Spots | None:
+    state, index = round_.state, seat.pool.room
+    if job.phase == HELD:
+        group = job.template.group
+    else:
+        group = group_of(state, job, hold.spots[0][0], seat.pool.name, domain_of(job))
+    if index.stale:
+        index.refresh()
+    if group.pods == 1 and not index.has_place(group.shape):
+        return None
+    rooms = round_.backfill.rooms(index, seat, group, job)
+    for task, node in hold.spots:
+        rooms[node] = rooms.get(node, node.free) + job.template.shapes[task].amount
+    return find_spots(state.matcher, index, group, rooms, round_.spread, job.notes.avoid)

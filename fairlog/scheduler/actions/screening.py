@@ -1,0 +1,104 @@
+"""Skips the waiting jobs that plainly cannot start, a whole line at a time where it can.
+
+Which jobs are skipped follows from the state alone. Ceilings and floors only make it quick to find them.
+"""
+
+from fairlog.scheduler.actions.agenda import Agenda
+from fairlog.scheduler.actions.donors import Donors
+from fairlog.scheduler.actions.guarantees import guarantors
+from fairlog.scheduler.actions.placement import may_fit
+from fairlog.scheduler.model.lines import Group, Line
+from fairlog.scheduler.model.pools import Pool, Seat
+from fairlog.scheduler.model.room import RoomIndex
+
+PLENTY_BITS = 80
+
+
+class Screen:
+    """For one round."""
+
+    def __init__(self, agenda: Agenda, pool: Pool, donors: Donors) -> None:
+        self._agenda, self._pool, self._donors = agenda, pool, donors
+        self.preempts = "preempt" in agenda.config.actions
+        self.reclaims = "reclaim" in agenda.config.actions
+        self.guaranteed_only = False
+        self.passed: set[Group] = set()
+        self._failed: dict[tuple[object, ...], list[Group]] = {}
+
+    def evicts(self, seat: Seat) -> bool:
+        return seat.preempts and (self.preempts or self.reclaims)
+
+    def next_startable(self, line: Line, position: int) -> int:
+        groups, seat = line.groups, line.seat
+        if position >= len(groups) or seat.account.cordoned:
+            return len(groups)
+        index = self._pool.soon_index() if self._pool.stopping and self.evicts(seat) else self._pool.room
+        if index.stale:
+            index.refresh()
+        first = groups[position]
+        if self._is_open(seat, first) and self._has_room(seat, first, index):
+            return position
+        reach = self.reach(seat)
+        ceilings, looked = None, False
+        for at in range(position, len(groups)):
+            if ceilings is not index.ceilings:
+                ceilings = index.ceilings
+                rooms = [room for room in (*reach, *ceilings) if line.may_fit(room)]
+                if not rooms:
+                    return len(groups)
+            group = groups[at]
+            probe, asked = group.shape.probe, group.shape.asked
+            for room in rooms:
+                if (room + probe) & asked == asked:
+                    looked = True
+                    if self._is_open(seat, group) and (
+                        (at > position and self._has_room(seat, group, index)) or any(map(group.need.fits, reach))
+                    ):
+                        return at
+                    break
+        if not looked:
+            line.tighten_floors()
+        return len(groups)
+
+    def _is_open(self, seat: Seat, group: Group) -> bool:
+        if group in self.passed or (self.guaranteed_only and not guarantors(seat, group.need)):
+            return False
+        if self._failed and len(group.tasks) == 1:
+            for failed in self._failed.get(self._likeness(seat, group), ()):
+                if (
+                    failed.pods <= group.pods
+                    and failed.shape.fits(group.shape.amount)
+                    and failed.need.fits(group.need.amount)
+                ):
+                    return False
+        return True
+
+    def _has_room(self, seat: Seat, group: Group, index: RoomIndex) -> bool:
+        if not may_fit(index, group):
+            return False
+        for cap in seat.caps:
+            if not cap.allows(group.need, 0 if self.evicts(seat) else cap.stopping):
+                self._agenda.to_explain[group.template] = None
+                return False
+        return True
+
+    def reach(self, seat: Seat) -> list[int]:
+        """Amounts, one of which a job must fit if any search for victims is to succeed."""
+        donors = self._donors
+        if not seat.preempts or not donors.seats:
+            return []
+        outranks = donors.priorities[0] < seat.priority or (seat.queue, seat.priority) in donors.growing
+        if (self.preempts and outranks) or (self.reclaims and self.guaranteed_only):
+            return [self._pool.lanes.ones << PLENTY_BITS]
+        return donors.fair_reach(seat) if self.reclaims and donors.priorities[0] <= seat.priority else []
+
+    def failed(self, seat: Seat, group: Group) -> None:
+        """For the rest of the round this failure stands for like jobs that ask for more."""
+        if len(group.tasks) == 1:
+            self._failed.setdefault(self._likeness(seat, group), []).append(group)
+
+    def _likeness(self, seat: Seat, group: Group) -> tuple[object, ...]:
+        spec = group.template.spec
+        limit = spec.time_limit_ms if self._pool.reservation else 0
+        kind = (group.backing_off, group.surplus, group.domain, spec.topology_key, limit, self.guaranteed_only)
+        return seat, group.shape.constraint, group.need.asked, kind

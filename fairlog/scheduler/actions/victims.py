@@ -1,0 +1,89 @@
+"""A set of victims in which each passes the rules with all the others already gone."""
+
+from fairlog.scheduler.actions.eviction_rules import EvictionRules, Gone, Verdict
+from fairlog.scheduler.actions.placement import Plan
+from fairlog.scheduler.model.jobs import Job, Pod
+from fairlog.scheduler.model.pools import Seat
+from fairlog.scheduler.state import State
+
+Kind = tuple[Seat, int, bool, bool]  # all that the rules ask of a victim: seat, charge, surplus, safe
+Victim = tuple[list[Pod], Kind]  # one surplus pod, or a job's minimum
+
+
+class Victims:
+    __slots__ = ("_kinds", "_rules", "_spent", "_state", "chosen", "gone", "plan", "pods", "verdicts")
+
+    def __init__(self, state: State, rules: EvictionRules, plan: Plan) -> None:
+        self._state, self._rules = state, rules
+        self.plan = plan  # gains the victims' room
+        self.chosen: list[Victim] = []
+        self.pods: set[Pod] = set()
+        self.gone: Gone = {}
+        self.verdicts: dict[Kind, Verdict] = {}
+        self._kinds: dict[Kind, int] = {}
+        self._spent: dict[tuple[Job, int], int] = {}  # surplus pods by task
+
+    def spare(self, job: Job, task: int) -> int:
+        return job.spare_pods(task) - self._spent.get((job, task), 0) if job.template.grows else 0
+
+    def take(self, pod: Pod, whole_jobs: bool) -> bool:
+        """Adds the pod if it is surplus, or else its whole job, unless that would break a rule."""
+        job, mark = pod.job, len(self.chosen)
+        if self.spare(job, pod.task) > 0:
+            added = self._add([pod], True)
+        elif not whole_jobs:
+            return False
+        else:
+            added, minimum = True, []
+            for each in reversed(job.pods.values()):
+                if not each.stopping and each not in self.pods:
+                    if job.template.grows and self.spare(job, each.task) > 0:
+                        added = added and self._add([each], True)
+                    else:
+                        minimum.append(each)
+            added = added and self._add(minimum, False)
+        if added and self.all_pass():
+            return True
+        self.undo(mark)
+        return False
+
+    def _add(self, pods: list[Pod], surplus: bool) -> bool:
+        state, job = self._state, pods[0].job
+        seat, shapes, charge = job.seat, job.template.shapes, 0
+        assert seat
+        for pod in pods:
+            if pod.cycle == state.cycle or pod.leased_at + seat.min_runtime > state.now:
+                return False
+            charge += shapes[pod.task].charge
+        self.chosen.append(victim := (pods, (seat, charge, surplus, job.notes.safe_until > state.now)))
+        self.count(victim, 1)
+        return True
+
+    def count(self, victim: Victim, sign: int) -> None:
+        pods, kind = victim
+        seat, charge, surplus, _ = kind
+        gone, plan, job = self.gone, self.plan, pods[0].job
+        for meter in seat.meters:
+            gone[meter] = gone.get(meter, 0) + sign * charge
+        for pod in pods:
+            plan.rooms[pod.node] = plan.room(pod.node) + sign * job.template.shapes[pod.task].amount
+        self.pods.symmetric_difference_update(pods)
+        if surplus:
+            self._spent[job, pods[0].task] = self._spent.get((job, pods[0].task), 0) + sign
+        if count := self._kinds.get(kind, 0) + sign:
+            self._kinds[kind] = count
+        else:
+            del self._kinds[kind]
+
+    def all_pass(self) -> bool:
+        verdicts = {}
+        for kind in reversed(self._kinds):
+            if not (verdict := self._rules.verdict(*kind, self.gone)):
+                return False
+            verdicts[kind] = verdict
+        self.verdicts = verdicts
+        return True
+
+    def undo(self, mark: int) -> None:
+        while len(self.chosen) > mark:
+            self.count(self.chosen.pop(), -1)
