@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from fairlog.errors import BadInput
 from fairlog.events.address import Address, open_log, resolve
@@ -13,11 +13,13 @@ from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log, Stream
 from fairlog.events.requests import ConfigFile, Fault, limits
 from fairlog.events.settings import Settings
-from fairlog.ingester import expand, submission, updates
-from fairlog.ingester.outcomes import NOT_CHECKED, Outcome, Ticket, Verdicts
+from fairlog.ingester import expand, submission
+from fairlog.ingester.outcomes import NOT_CHECKED, Deadline, Outcome, Ticket, Verdicts
 from fairlog.ingester.publisher import Publisher, Receipt
 from fairlog.ingester.submission import Source, Submission
-from fairlog.ingester.updates import JobUpdate
+
+if TYPE_CHECKING:
+    from fairlog.ingester.updates import JobUpdate
 
 Jobs = str | Outcome | Iterable[str | Outcome]  # ids, or what `submit` returned
 
@@ -108,19 +110,24 @@ class Client:
         verdicts = Verdicts(self.log, [ticket.receipt for ticket in tickets], offset, timeout, patient=True)
         return [verdicts.settle(each) if each.status == "stored" else each for each in outcomes]
 
-    def watch(self, *jobs: Jobs, timeout: float | None = None) -> Iterator[JobUpdate]:
+    def watch(self, *jobs: Jobs, timeout: float | None = None) -> Iterator["JobUpdate"]:
         """The state of each job, then each change until all have ended. Raises TimeoutError after `timeout`.
 
         With no jobs, every job's changes from now on, until `timeout` if there is one.
         """
-        deadline = updates.Deadline(timeout)
+        from fairlog.ingester.updates import Watch  # which imports the scheduler, as a mere producer need not
+
+        deadline = Deadline(timeout)
         if not jobs:
-            return updates.of_all_jobs(self.log, deadline)
-        given = list(_flat(jobs))
+            return Watch(self.log, None).of_all_jobs(deadline)
+        if not (given := list(_flat(jobs))):
+            return iter(())
         answered = self.outcomes([each for each in given if isinstance(each, Outcome)], timeout)
         if any(each.status == "stored" for each in answered):
-            raise TimeoutError(f"no scheduler read the jobs in {timeout:g} s")
-        return updates.of_jobs(self.log, answered, [each for each in given if isinstance(each, str)], deadline)
+            raise TimeoutError(f"no scheduler has read the jobs after {timeout:g} s")
+        answered = [each for each in answered if each.job_id]
+        ids = [each.job_id for each in answered] + [each for each in given if isinstance(each, str)]
+        return Watch(self.log, ids).until_ended([each for each in answered if not each.ok], deadline)
 
     def wait(self, *jobs: Jobs, timeout: float | None = None) -> dict[str, str]:
         """Each job's final state, by id: succeeded, failed, cancelled or rejected. Raises TimeoutError."""

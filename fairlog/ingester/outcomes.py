@@ -9,12 +9,25 @@ from typing import Literal, NamedTuple
 from fairlog.events.catalog import tag_of
 from fairlog.events.decisions import RequestRefused
 from fairlog.events.log import Log, Stream
-from fairlog.events.records import CycleAssembler
+from fairlog.events.records import Cycle, CycleAssembler
 from fairlog.ingester.publisher import Receipt
 
 NOT_CHECKED = "stored and not yet checked"
 CHECK_SCHEDULER_S = 1.0
 _REFUSED = tag_of(RequestRefused)
+
+
+class Deadline:
+    def __init__(self, seconds: float | None) -> None:
+        self.seconds = math.inf if seconds is None else seconds
+        self._at = time.monotonic() + self.seconds
+
+    def passed(self) -> bool:
+        return time.monotonic() >= self._at
+
+    def wait_s(self) -> float:
+        """How long to block before looking around again."""
+        return max(0.0, min(0.25, self._at - time.monotonic()))
 
 
 class Ticket(NamedTuple):
@@ -54,26 +67,25 @@ class Verdicts:
         self._why_unread = "no scheduler is running"
         if not receipts or not (patient or log.has_scheduler()):
             return
-        assembler, started = CycleAssembler(), time.monotonic()
-        deadline, next_check = started + (math.inf if timeout_s is None else timeout_s), started + CHECK_SCHEDULER_S
+        assembler, deadline, check = CycleAssembler(), Deadline(timeout_s), Deadline(CHECK_SCHEDULER_S)
         with closing(log.reader(Stream.DECISIONS, offset)) as reader:
             while self._unread:
-                records = reader.read(max(0.0, min(0.25, deadline - time.monotonic())))
-                for cycle, *_ in assembler.feed(records):
-                    for row in cycle.decisions:
-                        if row[-1] == _REFUSED:
-                            self._refusals[row[0], row[1]] = RequestRefused._make(row)
-                    marks = dict(cycle.marks)
-                    self._unread -= {each for each in self._unread if self._is_read(each, cycle.events_end, marks)}
-                if (now := time.monotonic()) >= deadline and (not records or now >= deadline + CHECK_SCHEDULER_S):
-                    self._why_unread = (
-                        f"no answer came in {timeout_s:g} s; check the scheduler, and on Kafka the ingester"
-                    )
+                for stored in assembler.feed(reader.read(deadline.wait_s())):
+                    self._read(stored.cycle)
+                if deadline.passed():
+                    self._why_unread = f"no answer in {timeout_s:g} s; check the scheduler, and on Kafka the ingester"
                     return
-                if now >= next_check and not patient:
+                if not patient and check.passed():
                     if not log.has_scheduler():
                         return
-                    next_check = now + CHECK_SCHEDULER_S
+                    check = Deadline(CHECK_SCHEDULER_S)
+
+    def _read(self, cycle: Cycle) -> None:
+        for row in cycle.decisions:
+            if row[-1] == _REFUSED:
+                self._refusals[row[0], row[1]] = RequestRefused._make(row)
+        marks = dict(cycle.marks)
+        self._unread -= {each for each in self._unread if self._is_read(each, cycle.events_end, marks)}
 
     def _is_read(self, receipt: Receipt, events_end: int, marks: dict[str, int]) -> bool:
         if not receipt.source:
