@@ -11,6 +11,7 @@ import logging
 import os
 import signal
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
@@ -29,6 +30,7 @@ BATCH_MESSAGES = 1_000
 BATCH_WAIT_S = 0.01
 EVENTS_HELD = 2_000  # a small message can stand for a large array of jobs, so memory is bounded by events
 COMMIT_S = 1.0
+JOIN_S = 30.0
 STOP_S = 1.5
 
 
@@ -39,7 +41,10 @@ class Ingester:
         self._streams = {log.cluster.name(stream): stream for stream in (Stream.INBOX, Stream.CONTROL)}
         self._stored: dict[Any, int] = {}  # by partition, the offset to commit next
         self._failure: BaseException | None = None
+        self._unassigned_at: float | None = time.monotonic()
         self._app = self._new_app()
+        self._app.on_partitions_assigned.connect(self._assigned)
+        self._app.on_partitions_revoked.connect(self._revoked)
         self._app.agent(self._app.topic(*self._streams, acks=False), name="ingest")(self._agent)
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -102,9 +107,17 @@ class Ingester:
         if self._log.ingester_group() != self._group:
             raise LogUnavailable("the inbox or control topic was created again")
 
+    async def _assigned(self, *_: Any, **__: Any) -> None:
+        self._unassigned_at = None
+
+    async def _revoked(self, *_: Any, **__: Any) -> None:
+        self._unassigned_at = time.monotonic()
+
     async def _tend(self) -> None:
         while True:
             await asyncio.sleep(COMMIT_S)
+            if self._unassigned_at and time.monotonic() > self._unassigned_at + JOIN_S:  # Faust would wait for ever
+                raise LogUnavailable(f"it could not join the group {self._group}; check the brokers, and its ACLs")
             await asyncio.to_thread(self._check_topics)
             # Committing to a topic that has just been deleted, or to no broker, would never return.
             await asyncio.wait_for(self._commit(), TIMEOUT_S)

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
@@ -12,7 +14,7 @@ Keyed = tuple[bytes | str | None, bytes]
 
 def deliver(producer: Producer, topic: str, messages: Sequence[Keyed]) -> list[tuple[int, int]]:
     """The partition and offset of each message. Raises KafkaException unless all were stored."""
-    places = [(0, 0)] * len(messages)
+    places: list[Any] = [None] * len(messages)
     errors: list[KafkaError] = []
     for index, (key, value) in enumerate(messages):
 
@@ -20,16 +22,16 @@ def deliver(producer: Producer, topic: str, messages: Sequence[Keyed]) -> list[t
             if error:
                 errors.append(error)
             else:
-                places[index] = message.partition(), message.offset()  # type: ignore[assignment]
+                places[index] = message.partition(), message.offset()
 
         producer.produce(topic, value, key, on_delivery=report)
-    try:
-        while producer.flush(1.0) and not errors:  # ends, because the producer times each message out
-            pass
-    except SystemError as error:  # how the client wraps a fatal error, such as fencing, that comes with a report
-        raise error.__cause__ or error from None
-    if errors:
-        raise KafkaException(errors[0])
+    while not errors:  # ends, because the producer times each message out
+        # A fatal error, such as fencing, is raised by the client (at times as SystemError). The reports say more.
+        with suppress(KafkaException, SystemError):
+            if not producer.flush(1.0):
+                break
+    if errors or None in places:
+        raise KafkaException(errors[0] if errors else KafkaError(KafkaError._FATAL))
     return places
 
 
