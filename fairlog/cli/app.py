@@ -9,9 +9,26 @@ import typer
 # Command -> "module:function" under fairlog.cli, in the order of --help. Two words make a command of a group.
 COMMANDS: dict[str, str] = {
     # Running fairlog
+    "up": "up:up",
+    "run ingester": "services:ingester",
+    "run scheduler": "services:scheduler",
+    "run projector": "services:projector",
+    "run executor": "services:executor",
     # Jobs
+    "submit": "submit:submit",
+    "watch": "watch:watch",
+    "logs": "logs:logs",
+    "cancel": "changes:cancel",
+    "reprioritize": "changes:reprioritize",
+    "publish": "changes:publish",
     "schema": "schema:schema",
     # The cluster
+    "apply": "changes:apply",
+    "queues": "cluster:queues",
+    "nodes": "cluster:nodes",
+    "cordon": "changes:cordon",
+    "uncordon": "changes:uncordon",
+    "drain": "changes:drain",
     # History
     "replay check": "check:check",
     # Simulation

@@ -5,11 +5,13 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from io import TextIOWrapper
+from itertools import chain
 from types import SimpleNamespace
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from fairlog.cli.options import Format
 
@@ -37,6 +39,16 @@ def print_rows(columns: Sequence[str], rows: Rows, format: Format, file: TextIO 
     """A time without a zone is taken as UTC."""
     write = {Format.TABLE: _write_table, Format.CSV: _write_csv, Format.JSON: _write_json}[format]
     write(columns, rows, file or sys.stdout)
+
+
+def stream_rows(widths: Mapping[str, int], rows: Rows, format: Format) -> None:
+    """Prints each row as it comes, so a table's columns have their widths beforehand."""
+    cast(TextIOWrapper, sys.stdout).reconfigure(line_buffering=True)
+    if format is not Format.TABLE:
+        print_rows(list(widths), rows, format)
+        return
+    for row in chain([list(widths)], rows):
+        print("  ".join(cell(value).ljust(width) for value, width in zip(row, widths.values(), strict=True)).rstrip())
 
 
 def print_arrow(table: Any, format: Format, file: TextIO | None = None) -> None:
@@ -95,9 +107,13 @@ def _write_json(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
         keys.append(key)
     separator = "\n"
     file.write("[")
-    for row in rows:
-        file.write(separator + json.dumps(dict(zip(keys, map(plain, row), strict=True))))
-        separator = ",\n"
+    try:
+        for row in rows:
+            file.write(separator + json.dumps(dict(zip(keys, map(plain, row), strict=True))))
+            separator = ",\n"
+    except (KeyboardInterrupt, TimeoutError):  # the two ways in which a stream of rows ends
+        file.write("\n]\n")
+        raise
     file.write("]\n" if separator == "\n" else "\n]\n")
 
 

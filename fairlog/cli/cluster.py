@@ -1,0 +1,109 @@
+"""`queues` and `nodes`: the cluster as the last cycle left it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from fairlog.cli.options import Format, FormatOption, LogOption
+from fairlog.cli.output import print_rows, say
+from fairlog.events.address import open_log
+from fairlog.events.log import Log, Stream
+from fairlog.events.specs import DEFAULT, in_user_units, is_in_bytes
+
+if TYPE_CHECKING:
+    from fairlog.scheduler.model.nodes import Node
+    from fairlog.scheduler.state import State
+
+QUEUE_COLUMNS = (
+    *("name", "parent", "pool", "state", "weight", "running", "queued", "pending"),
+    *("share", "fair_share", "used", "guarantee", "limit"),
+)
+NODE_COLUMNS = ("name", "pool", "state", "pods", "resources", "free", "labels", "taints")
+
+
+def queues(log: LogOption = None, format: FormatOption = Format.TABLE) -> None:
+    """List the queues, with their jobs and their share of each pool."""
+    print_rows(QUEUE_COLUMNS, _queue_rows(_state(log), format), format)
+
+
+def nodes(log: LogOption = None, format: FormatOption = Format.TABLE) -> None:
+    """List the nodes, with what they offer and what is free."""
+    state = _state(log)
+    print_rows(NODE_COLUMNS, (_node_row(state, state.nodes[name], format) for name in sorted(state.nodes)), format)
+
+
+def hint_at_unchecked(log: Log, events_read: int) -> None:
+    if not log.has_scheduler():
+        unchecked = log.end(Stream.EVENTS) > events_read
+        stored = ", so some requests are stored but not yet checked, and do not show here" if unchecked else ""
+        if not log.simulated:
+            say(f"no scheduler is running{stored}; `fairlog up` starts one")
+
+
+def _state(address: str | None) -> "State":
+    from fairlog.scheduler.follower import Follower
+
+    with open_log(address) as log, closing(Follower(log)) as follower:
+        state = follower.catch_up()
+        hint_at_unchecked(log, follower.cursor.events_offset)
+        return state
+
+
+def _queue_rows(state: "State", format: Format) -> Iterator[tuple[Any, ...]]:
+    """One for each queue and pool. Its jobs, and those of the queues below it, are counted over all pools."""
+    from fairlog.scheduler.actions.fair_share import divide
+
+    specs = state.settings.queues
+    jobs = Counter((job.template.spec.queue, job.state) for job in state.jobs.values())
+    for (name, job_state), count in list(jobs.items()):
+        while name in specs and (name := specs[name].parent):
+            jobs[name, job_state] += count
+    pools = [state.pool(name) for name in sorted({node.pool.name for node in state.nodes.values()} or {DEFAULT})]
+    for pool in pools:
+        pool.rescale()
+        divide(state, pool)
+    for name, spec in sorted(specs.items()):
+        for pool in pools:
+            account = pool.queues.get(name)
+            weight = spec.weight[0] / spec.weight[1]
+            yield (
+                *(name, spec.parent, pool.name, spec.state, weight),
+                *(jobs[name, job_state] for job_state in ("running", "queued", "pending")),
+                account.level() * weight if account else 0.0,
+                account.fair if account else 0.0,
+                _amounts(state.lanes.unpack(account.use).items() if account else (), format),
+                _amounts(spec.guarantee, format),
+                _amounts(spec.limit, format),
+            )
+
+
+def _node_row(state: "State", node: "Node", format: Format) -> tuple[Any, ...]:
+    report, free = node.report, state.lanes.unpack(state.lanes.clamp(node.free))
+    unheard = state.executors.get(node.executor)
+    return (
+        *(node.name, report.pool, unheard.status if unheard else "ready" if node.open else "cordoned", len(node.pods)),
+        _amounts(report.resources, format),
+        _amounts(((resource, free.get(resource, 0)) for resource, _ in report.resources), format),
+        _mapping(dict(report.labels), format),
+        _mapping({key: f"{value}:{effect}" for key, value, effect in report.taints}, format),
+    )
+
+
+def _amounts(amounts: Iterable[tuple[str, int]], format: Format) -> object:
+    return _mapping(
+        {
+            name: _size(amount) if is_in_bytes(name) and format is Format.TABLE else in_user_units(name, amount)
+            for name, amount in sorted(amounts)
+        },
+        format,
+    )
+
+
+def _size(count: int) -> str:
+    power = min(max(count.bit_length() - 1, 0) // 10, 6)
+    return f"{round(count / 1024**power, 1):g}{['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'][power]}"
+
+
+def _mapping(values: Mapping[str, object], format: Format) -> object:
+    return values if format is Format.JSON else ",".join(f"{key}={value}" for key, value in values.items())

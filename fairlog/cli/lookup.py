@@ -1,0 +1,108 @@
+"""Finds the jobs and nodes that a user names."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
+
+from fairlog.cli.job_output import JobNames
+from fairlog.cli.output import say
+from fairlog.errors import BadInput
+from fairlog.events.decisions import JobEnded
+from fairlog.events.log import Log
+from fairlog.executors.tail import Source
+from fairlog.scheduler.follower import Follower
+from fairlog.scheduler.model.jobs import FINAL_PHASES
+from fairlog.scheduler.state import State
+
+SHORTEST_PREFIX = 4
+SHOWN = 8
+
+
+class Named(NamedTuple):
+    job_id: str
+    name: str
+    state: str
+
+
+class Past(NamedTuple):
+    job: JobNames
+    attempts: list[list[Source]]
+    end: JobEnded | None
+
+
+def check_nodes(log: Log, names: Sequence[str]) -> None:
+    known = _preview(log).nodes
+    if unknown := next((name for name in names if name not in known), None):
+        raise BadInput(f"there is no node named {unknown}; `fairlog nodes` lists them")
+
+
+def unfinished_ids(log: Log, words: Sequence[str]) -> list[str]:
+    """A name means the one unfinished job that has it. A job that has ended is left out, with a word to the user."""
+    unfinished, ids = _unfinished(log), []
+    for word in words:
+        if found := _matching(word, unfinished):
+            ids.append(_only(word, found).job_id)
+        else:
+            job = _recorded(log, word)[-1]
+            say(f"job {word} has already ended ({job.state})")
+    return ids
+
+
+def find_ids(log: Log, words: Sequence[str]) -> list[str]:
+    """A name means the unfinished jobs that have it, or else the latest job that had it."""
+    unfinished, ids = _unfinished(log), list[str]()
+    for word in words:
+        ids += [job.job_id for job in _matching(word, unfinished)] or [latest_id(log, word)]
+    return ids
+
+
+def latest_id(log: Log, word: str) -> str:
+    *earlier, job = _recorded(log, word)
+    if earlier:
+        say(f"{len(earlier) + 1} jobs are named {word}; this is the latest, {job.job_id}")
+    return job.job_id
+
+
+def past_of(log: Log, job_id: str) -> Past:
+    raise NotImplementedError
+
+
+def _preview(log: Log) -> State:
+    with closing(Follower(log)) as follower:
+        return follower.preview()
+
+
+def _unfinished(log: Log) -> list[Named]:
+    """With those that are stored but not yet checked."""
+    jobs = (Named(job.id, job.name, job.state) for job in _preview(log).jobs.values())
+    return [job for job in jobs if job.state not in FINAL_PHASES]
+
+
+def _recorded(log: Log, word: str) -> list[Named]:
+    """At least one, oldest first."""
+    where = "name = $word OR starts_with(job_id, $word)"
+    rows = _select(log, f"SELECT job_id, name, state FROM jobs WHERE {where} ORDER BY submitted_at", word=word)
+    if not (found := _matching(word, [Named(*row) for row in rows]) or _matching(word, _unfinished(log))):
+        raise BadInput(f"no job has the id or name {word}; `fairlog jobs` lists them")
+    return found
+
+
+def _matching(word: str, jobs: Sequence[Named]) -> list[Named]:
+    """The job with this id, or else all with this name, or else the one whose id begins so."""
+    if exact := [job for job in jobs if job.job_id == word] or [job for job in jobs if job.name == word]:
+        return exact
+    begun = [job for job in jobs if job.job_id.startswith(word)] if len(word) >= SHORTEST_PREFIX else []
+    return begun and [_only(word, begun)]
+
+
+def _only(word: str, jobs: Sequence[Named]) -> Named:
+    if len(jobs) > 1:
+        ids = ", ".join(job.job_id for job in jobs[:SHOWN]) + ", ..." * (len(jobs) > SHOWN)
+        raise BadInput(f"{word} could mean {len(jobs)} jobs; give one of their ids: {ids}")
+    return jobs[0]
+
+
+def _select(log: Log, sql: str, **parameters: object) -> Iterable[tuple[Any, ...]]:
+    from fairlog.projections.query import run_sql
+
+    return (tuple(row.values()) for row in run_sql(log, sql, parameters).to_pylist())

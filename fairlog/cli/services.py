@@ -1,0 +1,148 @@
+"""`run`: one service in this process, until SIGTERM or Ctrl-C."""
+
+import json
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from fairlog.cli.node_options import LabelsOption, NodeOption, PoolOption, ResourcesOption, StopPodsOption, node_from
+from fairlog.cli.options import LogOption
+from fairlog.cli.output import moment, plain, printable
+from fairlog.errors import LogUnavailable
+from fairlog.events.address import open_log
+from fairlog.events.log import Log
+
+RETRY_S = 2.0
+logger = logging.getLogger(__name__)
+
+SupervisedOption = Annotated[
+    bool, typer.Option("--supervised", hidden=True, help="Log for a person, and stop when standard input closes.")
+]
+
+
+def ingester(log: LogOption = None, supervised: SupervisedOption = False) -> None:
+    """Check what producers and executors publish to Kafka, and put it in order."""
+    _run("ingester", _ingest, log, supervised)
+
+
+def scheduler(log: LogOption = None, supervised: SupervisedOption = False) -> None:
+    """Decide what runs where. A second one stands by."""
+    from fairlog.scheduler.service import serve
+
+    _run("scheduler", serve, log, supervised)
+
+
+def projector(log: LogOption = None, supervised: SupervisedOption = False) -> None:
+    """Keep the SQL tables up to date."""
+    from fairlog.projections.projector import serve
+
+    _run("projector", serve, log, supervised)
+
+
+def executor(
+    node: NodeOption = None,
+    resources: ResourcesOption = None,
+    labels: LabelsOption = None,
+    pool: PoolOption = None,
+    stop_pods: StopPodsOption = False,
+    log: LogOption = None,
+    supervised: SupervisedOption = False,
+) -> None:
+    """Offer this machine as a node, and run its pods as processes."""
+    from fairlog.executors.local.executor import serve
+
+    local_node = node_from(node, resources, labels, pool)
+    _run("executor", lambda opened, stop: serve(opened, stop, local_node, stop_pods=stop_pods), log, supervised)
+
+
+def _ingest(log: Log, stop: threading.Event) -> None:
+    if is_on_kafka(log):
+        from fairlog.ingester.service import serve
+
+        serve(log, stop)
+    else:
+        logger.info("on the embedded log writers ingest for themselves, so this service has nothing to do")
+        stop.wait()
+
+
+def is_on_kafka(log: Log) -> bool:
+    return log.address.startswith("kafka://")
+
+
+def _run(service: str, serve: Callable[[Log, threading.Event], None], address: str | None, supervised: bool) -> None:
+    stop = stop_on_signals()
+    start_logging(service, for_person=supervised or sys.stderr.isatty())
+    if supervised:
+        threading.Thread(target=_stop_at_end_of_input, args=[stop], daemon=True).start()
+    lifecycle = logging.DEBUG if supervised else logging.INFO
+    while log := wait_for_log(address, stop):
+        with log:
+            logger.log(lifecycle, "started", extra={"log": log.address})
+            try:
+                serve(log, stop)
+                break
+            except LogUnavailable as error:
+                logger.warning("lost the log; starting again", extra={"error": str(error)})
+        stop.wait(RETRY_S)
+    logger.log(lifecycle, "stopped")
+
+
+def _stop_at_end_of_input(stop: threading.Event) -> None:
+    os.read(0, 1)
+    stop.set()
+
+
+def stop_on_signals() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            # From another thread, since the one that is interrupted may hold the event's lock.
+            signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    return stop
+
+
+def wait_for_log(address: str | None, stop: threading.Event) -> Log | None:
+    """Opens or creates the log, however long its brokers take to come up. None if stopped first."""
+    while not stop.is_set():
+        try:
+            return open_log(address, create=True)
+        except LogUnavailable as error:
+            logger.warning("waiting for the log", extra={"error": str(error)})
+            stop.wait(RETRY_S)
+    return None
+
+
+def start_logging(service: str, *, for_person: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(service, for_person))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("fairlog").setLevel(logging.INFO)
+
+
+class _Formatter(logging.Formatter):
+    """One line a record, with whatever it was given as `extra`: JSON, or plain words for a person."""
+
+    STANDARD = frozenset([*vars(logging.makeLogRecord({})), "message"])
+
+    def __init__(self, service: str, for_person: bool) -> None:
+        super().__init__()
+        self._service, self._for_person = service, for_person
+
+    def format(self, record: logging.LogRecord) -> str:
+        level, message = record.levelname.lower(), record.getMessage()
+        fields = {key: plain(value) for key, value in vars(record).items() if key not in self.STANDARD}
+        trace = self.formatException(record.exc_info) if record.exc_info else ""
+        if self._for_person:
+            words = [message if level == "info" else f"{level}: {message}"]
+            words += [f"{key}={value}" for key, value in fields.items() if value not in (None, "")]
+            clock = time.strftime("%H:%M:%S", time.localtime(record.created))
+            return f"{clock} {self._service:9} {printable('  '.join(words))}\n{trace}".rstrip()
+        head = {"time": plain(moment(int(record.created * 1000))), "level": level, "service": self._service}
+        return json.dumps({**head, "message": message, **fields, **({"traceback": trace} if trace else {})})

@@ -1,0 +1,278 @@
+"""Keeps this machine's processes in step with the live leases on its node, and reports back."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Iterable
+from contextlib import closing
+from functools import lru_cache
+from typing import Any
+
+from fairlog.errors import BadInput, LogUnavailable
+from fairlog.events.catalog import tag_of
+from fairlog.events.inputs import JobSubmitted
+from fairlog.events.log import Log, Stream
+from fairlog.events.records import Heartbeat, unpack_batches
+from fairlog.events.specs import GPU, in_user_units, is_in_bytes, unpack_payload
+from fairlog.executors.local.folder import delete_old_pods
+from fairlog.executors.local.launch import launch_for
+from fairlog.executors.local.machine import LocalNode
+from fairlog.executors.local.pod import End, Intent, LocalPod, unsettled_pods
+from fairlog.executors.local.processes import CannotStart, ProcessTable
+from fairlog.ingester.publisher import Publisher
+from fairlog.scheduler.follower import Follower
+from fairlog.scheduler.model.jobs import Pod
+from fairlog.scheduler.model.nodes import Node
+from fairlog.scheduler.observer import Observer
+
+BUSY_TICK_S = 0.01
+IDLE_TICK_S = 0.2
+SLICE_S = 0.25  # the longest it reads or starts pods before it tends those that run
+HEARTBEAT_S = 2.0
+RETRY_S = 1.0
+DELETE_EVERY_S = 3600.0
+REPORTS_AT_ONCE = 1_000
+logger = logging.getLogger(__name__)
+
+Key = tuple[str, int]  # job id, lease
+
+
+def refuse_simulated(log: Log) -> None:
+    if log.simulated:
+        raise BadInput(f"{log.address} was written by a simulation, so its jobs are not run; name another log")
+
+
+def serve(log: Log, stop: threading.Event, node: LocalNode, *, stop_pods: bool = False) -> None:
+    """Until `stop` is set, or a newer executor owns the node. Pods go on running, unless `stop_pods`."""
+    refuse_simulated(log)
+    with closing(LocalExecutor(log, node)) as executor:
+        while not stop.is_set() and not executor.replaced:
+            executor.tick()
+        executor.leave(stop_pods=stop_pods)
+
+
+class _Changes(Observer):
+    """Collects the leases on one node that have begun, been told to stop or ended."""
+
+    def __init__(self, node: str, executor: str) -> None:
+        self._node, self._executor = node, executor
+        self.leases: dict[Key, None] = {}
+        self.was_ours = False  # the node, at some point
+
+    def pod_leased(self, pod: Pod) -> None:
+        if pod.node.name == self._node:
+            self.leases[pod.job.id, pod.lease] = None
+
+    pod_stopping = pod_leased
+
+    def pod_ended(self, pod: Pod, outcome: str, exit_code: int | None, message: str) -> None:
+        self.pod_leased(pod)
+
+    def node_changed(self, node: Node, removed: bool) -> None:
+        if node.executor == self._executor:
+            self.was_ours = True
+            if removed:
+                logger.warning("the node was removed, so its pods stop; start the executor again to bring it back")
+
+
+class LocalExecutor:
+    def __init__(self, log: Log, node: LocalNode) -> None:
+        self.name = f"{node.name[:200]}-{uuid.uuid4().hex[:8]}"
+        self.replaced = False
+        self._log, self._node = log, node
+        self._publisher = Publisher(log, self.name)
+        self._reports: list[dict[str, Any]] = []
+        self._report_node()
+        self._changes = _Changes(node.name, self.name)
+        self._follower = Follower(log, self._changes)
+        self._payloads = lru_cache(maxsize=16)(self._read_payloads)
+        self._processes = ProcessTable()
+        self._owns_node = False
+        self._unstarted: dict[Key, None] = {}
+        self._running: dict[Key, LocalPod] = {}
+        self._reported: dict[Key, LocalPod] = {}  # ended, and the log does not say so yet
+        self._revoked: dict[Key, int] = {}  # still running, with a cycle by which the lease had not ended
+        self._reconciled_cycle = 0
+        self._next_heartbeat = self._next_deletion = self._next_try = 0.0
+        self._log_is_out = False
+
+    def tick(self) -> None:
+        """Pods are tended even while the log is out of reach, and their reports wait."""
+        if time.monotonic() >= self._next_try:
+            try:
+                self._publish()
+                if self._follow():
+                    self._reconcile()
+            except LogUnavailable as error:
+                if not self._log_is_out:
+                    logger.warning("cannot reach the log; pods go on and reports wait", extra={"error": str(error)})
+                self._log_is_out, self._next_try = True, time.monotonic() + RETRY_S
+            else:
+                if self._log_is_out:
+                    logger.info("reached the log again")
+                self._log_is_out = False
+        else:
+            time.sleep(BUSY_TICK_S)
+        self._tend()
+        if time.monotonic() >= self._next_deletion:
+            self._next_deletion = time.monotonic() + DELETE_EVERY_S
+            threading.Thread(target=delete_old_pods, args=[self._log.data_dir], daemon=True).start()
+
+    def leave(self, *, stop_pods: bool) -> None:
+        while stop_pods and self._running and not self.replaced:
+            for pod in self._running.values():
+                pod.stop("lost", "its executor was stopped")
+            self._tend()
+            time.sleep(BUSY_TICK_S)
+        try:
+            self._send_reports()
+        except LogUnavailable:
+            logger.warning("the last reports stay on disk for the next executor of this node to send")
+        for pod in self._running.values():
+            pid = pod.process and pod.process.pid
+            logger.info("left running, for the next executor to adopt", extra={"lease": pod.id, "process_group": pid})
+
+    def close(self) -> None:
+        self._follower.close()
+
+    def _report_node(self) -> None:
+        name, resources, _, labels, pool = self._node
+        amounts = {key: str(amount) if is_in_bytes(key) else f"{amount}m" for key, amount in resources.items()}
+        keys = {"name": name, "resources": amounts, "labels": labels, "pool": pool, "executor": self.name}
+        self._reports.append({"type": "node_reported", **keys})
+
+    def _publish(self) -> None:
+        self._send_reports()
+        if time.monotonic() >= self._next_heartbeat:
+            cycle = min(self._revoked.values(), default=self._reconciled_cycle)
+            self._log.append(Stream.CONTROL, [Heartbeat(self.name, cycle).pack()])
+            self._next_heartbeat = time.monotonic() + HEARTBEAT_S
+
+    def _send_reports(self) -> None:
+        while self._reports:
+            self._publisher.publish(Stream.CONTROL, self._reports[:REPORTS_AT_ONCE])
+            del self._reports[:REPORTS_AT_ONCE]
+
+    def _follow(self) -> bool:
+        """Whether it has caught up."""
+        wait_s = BUSY_TICK_S if self._running or self._unstarted else IDLE_TICK_S
+        until = time.monotonic() + wait_s + SLICE_S
+        return all(time.monotonic() < until for _ in self._follower.steps(wait_s))
+
+    def _reconcile(self) -> None:
+        state = self._follower.state
+        node = state.nodes.get(self._node.name)
+        if not self._changes.was_ours:
+            self._changes.leases.clear()
+            return
+        if node and node.executor != self.name:
+            logger.warning("a newer executor owns the node, so this one stops", extra={"executor": node.executor})
+            self.replaced = True
+            return
+        if not self._owns_node:
+            self._take_over(node.pods if node else ())
+        for key in self._changes.leases:
+            self._on_change(key)
+        self._changes.leases.clear()
+        self._reconciled_cycle = state.cycle
+        # The room of a pod that lost its lease counts as free, so nothing starts until it really is.
+        until = 0 if self._revoked else time.monotonic() + SLICE_S
+        for key in list(self._unstarted):
+            if time.monotonic() < until and (lease := self._live_lease(key)):
+                self._start(key, lease)
+
+    def _take_over(self, leases: Iterable[Pod]) -> None:
+        self._owns_node = True
+        offered = {resource: in_user_units(resource, amount) for resource, amount in self._node.resources.items()}
+        logger.info("the node is ready", extra={"node": self._node.name, **offered})
+        self._changes.leases = {(lease.job.id, lease.lease): None for lease in leases}
+        for pod in unsettled_pods(self._log.data_dir, self._node.name):
+            key = pod.intent.job_id, pod.intent.lease
+            self._changes.leases[key] = None
+            if pod.process or pod.end:
+                self._running[key] = pod
+                lease = self._live_lease(key)
+                if lease and pod.process:
+                    logger.info("adopted", extra={"job": lease.job.name, "lease": pod.id})
+                    if not lease.started:
+                        self._report("pod_started", key)
+            else:
+                pod.forget()
+
+    def _live_lease(self, key: Key) -> Pod | None:
+        job = self._follower.state.jobs.get(key[0])
+        return job.pods.get(key[1]) if job else None
+
+    def _on_change(self, key: Key) -> None:
+        lease = self._live_lease(key)
+        self._unstarted.pop(key, None)
+        if pod := self._running.get(key):
+            if not lease:
+                self._revoked.setdefault(key, self._reconciled_cycle)
+            if not lease or lease.stopping:
+                pod.stop("stopped")
+        elif key in self._reported:
+            if not lease:
+                self._reported.pop(key).forget()
+        elif lease and lease.stopping:
+            self._end_unstarted(key, lease, End("stopped"))
+        elif lease and lease.started:
+            self._end_unstarted(key, lease, End("lost", None, "this machine has no record of the pod"))
+        elif lease:
+            self._unstarted[key] = None
+
+    def _start(self, key: Key, lease: Pod) -> None:
+        wanted = dict(lease.job.template.spec.tasks[lease.task].resources).get(GPU, 0) // 1000
+        taken = {device for pod in self._running.values() for device in pod.intent.devices} if wanted else ()
+        devices = [device for device in self._node.devices if device not in taken][:wanted]
+        if len(devices) < wanted:
+            return  # until pods from before the node shrank let go of them
+        payload = unpack_payload(self._payloads(lease.job.record)[lease.job.id])
+        del self._unstarted[key]
+        pod = self._new_pod(lease, devices)
+        try:
+            pod.start(launch_for(lease, payload, devices))
+        except CannotStart as error:
+            self._end_unstarted(key, lease, End("failed", error.exit_code, f"cannot start: {error}"))
+        else:
+            self._running[key] = pod
+            self._report("pod_started", key)
+            logger.info("pod started", extra={"job": lease.job.name, "lease": pod.id, "gpus": ",".join(devices)})
+
+    def _new_pod(self, lease: Pod, devices: list[str]) -> LocalPod:
+        spec = lease.job.template.spec
+        deadline_s = (lease.leased_at + spec.time_limit_ms) / 1000 if spec.time_limit_ms else None
+        intent = Intent(lease.job.id, lease.lease, self._node.name, devices, spec.grace_ms / 1000, deadline_s)
+        return LocalPod(self._log.data_dir, intent)
+
+    def _end_unstarted(self, key: Key, lease: Pod, end: End) -> None:
+        pod = self._running[key] = self._new_pod(lease, [])
+        if pod.process:  # the executor that this one replaces has just started it
+            pod.stop(end.outcome, end.message)
+        else:
+            pod.end_unstarted(end)
+
+    def _read_payloads(self, offset: int) -> dict[str, bytes]:
+        batches = unpack_batches(offset, self._log.fetch(offset))
+        tag = tag_of(JobSubmitted)
+        jobs = [JobSubmitted._make(row) for batch in batches for row in batch.events if row[-1] == tag]
+        return {job.job_id: job.payload for job in jobs}
+
+    def _tend(self) -> None:
+        self._processes.expire()
+        for key, pod in list(self._running.items()):
+            pod.tend(self._processes)
+            if not pod.end:
+                continue
+            del self._running[key]
+            logger.info(f"pod {pod.end.outcome}", extra={"lease": pod.id, "reason": pod.end.message})
+            if self._revoked.pop(key, None) is None and self._live_lease(key):
+                self._reported[key] = pod
+                self._report("pod_ended", key, **pod.end._asdict())
+            else:
+                pod.forget()
+                self._next_heartbeat = 0.0
+
+    def _report(self, type: str, key: Key, **keys: Any) -> None:
+        self._reports.append({"type": type, "job_id": key[0], "lease": key[1], **keys})

@@ -1,0 +1,76 @@
+"""Turns a job's payload into what one pod runs. It inherits nothing from the executor but path, home and locale."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fairlog.events.inputs import lease_id
+from fairlog.events.requests.limits import TEXT_CHARS
+from fairlog.executors.local.processes import CannotStart, Launch
+from fairlog.scheduler.model.jobs import Pod
+
+INHERITED = ("PATH", "HOME", "LANG", "LANGUAGE")  # and LC_*
+OWN_PREFIX = "FAIRLOG_"  # fairlog's own settings, credentials among them
+
+
+def launch_for(pod: Pod, payload: Mapping[str, Any], devices: Sequence[str]) -> Launch:
+    """Raises CannotStart, whose message never holds a value."""
+    task = payload.get("tasks", {}).get(pod.job.template.spec.tasks[pod.task].name, {})
+    process = {**payload, **task}
+    if process.get("image"):
+        raise CannotStart("this node runs processes, not images")
+    if not process.get("command"):
+        raise CannotStart("the job names no command")
+    named = {**payload.get("env", {}), **task.get("env", {})}
+    environment = {
+        **{name: value for name, value in os.environ.items() if name in INHERITED or name.startswith("LC_")},
+        **{name: value if isinstance(value, str) else _secret(name, value) for name, value in named.items()},
+        **_facts(pod),
+        "CUDA_VISIBLE_DEVICES": ",".join(devices),
+    }
+    if devices:
+        environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # so that CUDA numbers them as nvidia-smi does
+    workdir = process.get("workdir")
+    return Launch(process["command"], environment, _from_home(workdir) if workdir else None)
+
+
+def _from_home(path: str) -> Path:
+    return Path.home() / os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def _facts(pod: Pod) -> dict[str, str]:
+    job, spec = pod.job, pod.job.template.spec
+    ranks = sorted((each.task, each.index) for each in job.pods.values() if not each.stopping)
+    facts = {
+        "JOB_ID": job.id,
+        "JOB_NAME": job.name,
+        "QUEUE": spec.queue,
+        "LEASE_ID": lease_id(job.id, pod.lease),
+        "NODE": pod.node.name,
+        "TASK": spec.tasks[pod.task].name,
+        "TASK_INDEX": pod.index,
+        "RANK": ranks.index((pod.task, pod.index)),
+        "WORLD_SIZE": len(ranks),
+    }
+    return {OWN_PREFIX + name: str(value) for name, value in facts.items()}
+
+
+def _secret(name: str, reference: Mapping[str, str]) -> str:
+    if "from_env" in reference:
+        source = reference["from_env"]
+        if source.startswith(OWN_PREFIX):
+            raise CannotStart(f"env.{name}: fairlog's own settings are not passed to jobs")
+        if source not in os.environ:
+            raise CannotStart(f"env.{name}: the executor's environment lacks the variable that from_env names")
+        return os.environ[source]
+    file = _from_home(reference["from_file"])
+    own_files = {os.path.realpath(value) for key, value in os.environ.items() if key.startswith(OWN_PREFIX)}
+    if os.path.realpath(file) in own_files:
+        raise CannotStart(f"env.{name}: fairlog's own settings are not passed to jobs")
+    try:
+        if not file.is_file() or file.stat().st_size > TEXT_CHARS:
+            raise CannotStart(f"env.{name}: from_file names no file of at most {TEXT_CHARS} bytes on this node")
+        return os.fsdecode(file.read_bytes()).rstrip("\r\n")
+    except OSError as error:
+        raise CannotStart(f"env.{name}: from_file: {error.strerror}") from None
