@@ -41,6 +41,7 @@ class Client:
         self.sender = submission.os_user() if sender is None else submission.checked_sender(sender)
         self.confirm = confirm
         self.timeout = timeout
+        self._decisions_end = 0, Deadline(0)
 
     @property
     def log(self) -> Log:
@@ -92,7 +93,7 @@ class Client:
         if not checked.requests:
             return []
         log = self._open(create=self._is_missing())
-        offset = log.end(Stream.DECISIONS)
+        offset = self._before_answer(log)
         receipts = Publisher(log, self.sender).store(
             checked, lambda so_far: Verdicts(log, so_far, offset, self.timeout)
         )
@@ -148,6 +149,13 @@ class Client:
         with self._opening:
             self._log = self._log or open_log(self.address, create=create)
             return self._log
+
+    def _before_answer(self, log: Log) -> int:
+        """Where to start reading `decisions`. Any earlier offset will do, and on Kafka asking is slow."""
+        offset, fresh = self._decisions_end
+        if self.confirm or fresh.passed():
+            offset, _ = self._decisions_end = log.end(Stream.DECISIONS), Deadline(1)
+        return offset
 
     def _is_missing(self) -> bool:
         """Whether this is an embedded log that does not exist yet. Kafka's topics are the operator's to create."""

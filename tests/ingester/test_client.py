@@ -15,7 +15,8 @@ from fairlog import BadInput, Client
 from fairlog.events.address import open_log
 from fairlog.events.history import open_records
 from fairlog.events.log import Stream
-from fairlog.ingester import faust_app, publisher
+from fairlog.ingester import publisher
+from fairlog.ingester import service as ingester
 from fairlog.scheduler import service, snapshot
 from fairlog.scheduler.follower import Follower
 from tests.support.logs import inputs, job_names, read_all
@@ -44,7 +45,7 @@ def start():
             log = stack.enter_context(open_log(address, create=True))
             stack.enter_context(serving(service.serve, log))
             if address.startswith("kafka://"):
-                stack.enter_context(serving(faust_app.serve, log))
+                stack.enter_context(serving(ingester.serve, log))
             while not log.has_scheduler():
                 time.sleep(0.01)
 
@@ -188,3 +189,11 @@ def test_waiting_for_a_job_that_ended_before_the_last_snapshot(client, start):
     with closing(Follower(client.log)) as follower:
         snapshot.save(client.log, follower.catch_up(), follower.cursor)
     assert [(each.state, each.name) for each in client.watch(job.job_id, timeout=0)] == [("cancelled", "")]
+
+
+def test_unconfirmed_calls_are_answered_later(client, start):
+    start(client.address)
+    client.confirm = False
+    outcomes = [each for queue in ("default", "none", "default") for each in client.submit(JOB, queue=queue)]
+    assert {each.status for each in outcomes} == {"stored"}
+    assert [each.status for each in client.outcomes(outcomes, timeout=60)] == ["accepted", "rejected", "accepted"]

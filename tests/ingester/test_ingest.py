@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fairlog.cli.schema import Topic, schema
 from fairlog.events import inputs
 from fairlog.events.log import Stream
 from fairlog.events.records import ORIGIN_BITS, RECORD_BYTES, Heartbeat, pack_batches
@@ -170,3 +171,10 @@ def test_damaged_bytes_are_stored_or_explained(sample, packed, at, noise, cut):
     value = msgpack.packb(sample) if packed else json.dumps(sample).encode()
     event, *_ = events_of(value[:at] + noise + value[at + cut :], RAW_EVENTS[sample["type"]].stream)
     assert "ingester failed" not in getattr(event, "reason", "")
+
+
+def test_the_schema_command_keeps_to_one_stream(capsys):
+    schema(Topic.INBOX)
+    printed = json.loads(capsys.readouterr().out)["$defs"]
+    assert len(printed["Event"]["oneOf"]) == 3
+    assert printed["RawJobSubmitted"]["additionalProperties"] is False
