@@ -79,6 +79,7 @@ class State:
         self.queue_sizes: dict[str, int] = defaultdict(int)  # jobs in each
         self.parents: set[str] = set()  # queues with children
         self.has_guarantees = False
+        self.enqueues = True  # without that action, no job is pending for want of a pool
         self.floating = 0  # a mask of the floating resources' lanes
         self.executor_nodes: dict[str, dict[Node, None]] = {}
         self.foreign_on: dict[str, int] = {}  # bound foreign pods by node name, known or not
@@ -155,6 +156,7 @@ class State:
     def adopt_settings(self, settings: Settings) -> None:
         self.settings = settings
         self.parents = {queue.parent for queue in settings.queues.values()}
+        self.enqueues = "enqueue" in settings.config.actions
         self.has_guarantees = any(queue.guarantee for queue in settings.queues.values())
         names = (name for _, amounts in settings.config.floating_resources for name, _ in amounts)
         self.floating = whole_lanes(self.lanes.signs_of(names))

@@ -73,11 +73,11 @@ class Round:
                 cursor.position += 1
             cursor = top.advance()
             if self._lowered:
+                reopened = self._left_over and order.revive()
                 while self._lowered:
-                    order.lowered(self._lowered.pop())
-                if self._left_over:
-                    order.revive()
-                cursor = top.head()
+                    reopened = order.lowered(self._lowered.pop()) or reopened
+                if reopened:
+                    cursor = top.head()
 
     def serve(self, seat: Seat, group: Group, job: Job, may_go_alone: bool = False) -> bool:
         """Leases the job's pods, or holds room for them. False if it is passed over."""
@@ -171,7 +171,8 @@ class Round:
             return spots, None
         if not self._donors.seats:
             return None
-        claim = Claim(state, EvictionRules(state.lanes, self._donors, seat, group, screen.preempts), index, rooms)
+        rules = EvictionRules(state.lanes, self._donors, seat, group, screen.preempts)
+        claim = Claim(state, rules, index, rooms, self.backfill.promised if rooms else ())
         return (claim.spots, claim.victims) if claim.search(screen.reclaims and not group.backing_off) else None
 
     def _hold(self, job: Job, seat: Seat, spots: Spots, victims: Victims | None) -> None:

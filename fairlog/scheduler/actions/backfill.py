@@ -1,6 +1,6 @@
 """backfill: a reservation keeps a big job from starving, and others use its room only if they end in time."""
 
-from fairlog.events.decisions import JobBlocked, ReservationEnded, RoomReserved
+from fairlog.events.decisions import Job, PodBlocked, ReservationEnded, RoomReserved
 from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.guarantees import guarantors
 from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, fits, lack, task_orders
@@ -28,6 +28,7 @@ class Backfill:
         self._agenda, self._state, self._pool = agenda, agenda.state, pool
         self.enabled = "backfill" in agenda.config.actions
         self._gaps: Rooms | None = None  # what the reservation needs beyond the pods that end in time
+        self.promised: set[Pod] = set()  # those pods: their room is of no use to a job that would outlast them
 
     def reserved(self) -> tuple[Seat, Group] | None:
         if not (reservation := self._pool.reservation):
@@ -176,12 +177,14 @@ class Backfill:
         assert self._pool.reservation
         job, spots, start_ms = self._pool.reservation
         gaps: Rooms = {}
+        self.promised = set()
         for task, node in spots:
             gaps[node] = gaps.get(node, 0) + job.template.shapes[task].amount
         for ends_at, _, _, pod in self._pool.timed:
             if start_ms is None or ends_at > start_ms:
                 break
             if pod.node in gaps:
+                self.promised.add(pod)
                 gaps[pod.node] -= pod.job.template.shapes[pod.task].amount
         return gaps
 

@@ -1,15 +1,19 @@
 """preempt and reclaim: the search for victims whose room lets a job's whole minimum start."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from fairlog.scheduler.actions.eviction_rules import EvictionRules
 from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, task_orders
 from fairlog.scheduler.actions.victims import Victims
-from fairlog.scheduler.model.jobs import Pod, Shape
+from fairlog.scheduler.model.jobs import Job, Pod, Shape
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Account, Meter, Seat
 from fairlog.scheduler.model.room import RoomIndex
+from fairlog.scheduler.model.vectors import BELOW_DEVICES
 from fairlog.scheduler.state import State
+
+# After this many nodes on which only the shares stood in the way, a reclaim looks for lone victims only.
+MAX_REFUSALS = 12
 
 
 class Claim:
@@ -18,33 +22,41 @@ class Claim:
     In each step it walks the pods in the reverse of the order of service, and clears the first node that it can.
     """
 
-    __slots__ = ("_ceiling", "_index", "_reachable", "_rooms", "_rules", "_state", "spots", "victims")
+    __slots__ = (
+        "_barred",
+        "_ceiling",
+        "_index",
+        "_reachable",
+        "_refusals",
+        "_rooms",
+        "_rules",
+        "_state",
+        "_wasteful_above",
+        "spots",
+        "victims",
+    )
     spots: Spots
     victims: Victims
 
-    def __init__(self, state: State, rules: EvictionRules, index: RoomIndex, rooms: Rooms) -> None:
-        self._state, self._rules, self._index, self._rooms = state, rules, index, rooms
+    def __init__(
+        self, state: State, rules: EvictionRules, index: RoomIndex, rooms: Rooms, barred: Collection[Pod]
+    ) -> None:
+        self._state, self._rules, self._index, self._rooms, self._barred = state, rules, index, rooms, barred
         self._ceiling: int | None = None  # the highest class whose whole jobs may go; None for surplus pods only
         self._reachable: dict[Seat | None, bool] = {}
+        self._refusals = 0
+        # In a namespace, jobs with more devices than the claimant asks for go last: those could be left idle.
+        self._wasteful_above = rules.group.need.amount | BELOW_DEVICES
 
     def search(self, may_reclaim: bool) -> bool:
         rules = self._rules
-        donors, own = rules.donors, rules.seat.priority
-        for rules.reclaims in (False, True) if may_reclaim else (False,):
-            if rules.reclaims:
-                classes = [each for each in donors.priorities if each <= own or rules.guarantors]
-            else:
-                classes = [each for each in donors.priorities if each < own and rules.preempts]
-            steps: list[tuple[bool, int | None]] = [(False, None)] if donors.growing else []
-            if not rules.group.surplus:
-                steps += [
-                    (spare, each) for spare in (True, False)[not self._state.has_guarantees :] for each in classes
-                ]
-            for rules.spares_within, self._ceiling in steps:
-                if self._attempt():
-                    if len(self.victims.chosen) > 1:
-                        self._spare_needless()
-                    return True
+        claimant = (rules.seat.priority, rules.group.surplus, rules.preempts, may_reclaim, bool(rules.guarantors))
+        for step in rules.donors.steps(*claimant):
+            rules.reclaims, rules.spares_within, self._ceiling = step
+            if self._attempt():
+                if len(self.victims.chosen) > 1:
+                    self._spare_needless()
+                return True
         return False
 
     def _attempt(self) -> bool:
@@ -53,8 +65,8 @@ class Claim:
         for within in domains(self._state.matcher, self._index, rules.group):
             for tasks in task_orders(rules.group):
                 plan = Plan(self._index, dict(self._rooms), within)
-                self.victims = Victims(self._state, rules, plan)
-                if not all(map(self._relieve, rules.seat.caps)):
+                self.victims = Victims(self._state, rules, plan, self._barred)
+                if rules.seat.caps and not all(map(self._relieve, rules.seat.caps)):
                     return False
                 for task, count in tasks:
                     if not self._make_room(task, shapes[task], count):
@@ -76,105 +88,126 @@ class Claim:
             headroom = cap.limit - cap.use - cap.stuck + victims.gone.get(cap, 0)
             lacking = ~(headroom + need.probe) & need.asked & cap.limited
             helps = lacking & lanes.nonzero(pod.job.template.shapes[pod.task].charge)
-            if helps and victims.take(pod, self._goes_whole(pod)) and self._has_headroom(cap):
+            if helps and victims.take(pod, self._ceiling) and self._has_headroom(cap):
                 return True
         return False
 
     def _make_room(self, task: int, shape: Shape, count: int) -> bool:
         victims, plan = self.victims, self.victims.plan
-        count = plan.place(task, shape, count)
-        tried: set[Node] = set()
+        if self._rules.group.pods > 1 or self._rules.seat.caps:  # a lone pod has tried the room that needs no victim
+            count = plan.place(task, shape, count)
+        tried: set[tuple[Node, bool]] = set()
+        self._refusals = 0
         while count:
             mark = len(victims.chosen)
             for pod in self._pods_in_order():
                 node = pod.node
-                if not plan.suits(node, shape):
-                    continue
                 room = plan.room(node)
-                if shape.fits(room + pod.job.template.shapes[pod.task].amount) and victims.take(
-                    pod, self._goes_whole(pod)
-                ):
-                    break
-                if node not in tried:
-                    if self._clear(node, shape, room):
+                alone = shape.fits(room + pod.job.template.shapes[pod.task].amount)
+                attempt = (node, pod.job.template.need.amount > self._wasteful_above)
+                together = self._refusals < MAX_REFUSALS and attempt not in tried
+                if (alone or together) and plan.suits(node, shape):
+                    if (alone and victims.take(pod, self._ceiling)) or (
+                        together and self._clear(*attempt, shape, room)
+                    ):
                         break
-                    tried.add(node)
+                    tried.add(attempt)
             else:
                 return False
-            freed = dict.fromkeys([node, *(pod.node for pods, _ in victims.chosen[mark:] for pod in pods)])
-            count = plan.fill(task, shape, count, [each for each in freed if plan.suits(each, shape)])
+            count = plan.fill(task, shape, count, (node,))
+            if count:
+                freed = [pod.node for pods, _ in victims.chosen[mark:] for pod in pods if plan.suits(pod.node, shape)]
+                count = plan.fill(task, shape, count, freed)
         return True
 
-    def _clear(self, node: Node, shape: Shape, room: int) -> bool:
+    def _clear(self, node: Node, wasteful: bool, shape: Shape, room: int) -> bool:
         """Takes several victims on one node: in order, or failing that the largest first, which needs the fewest."""
-        victims, pods = self.victims, []
+        victims, reachable, pods = self.victims, self._reachable, []
         for pod in node.pods:
             job = pod.job
-            if job.template.preemptible and self._reaches(job.seat) and not pod.stopping and pod not in victims.pods:
+            if (
+                (reachable[job.seat] if job.seat in reachable else self._reaches(job.seat))
+                and (wasteful or job.template.need.amount <= self._wasteful_above)
+                and victims.is_open(pod)
+            ):
                 pods.append(pod)
                 room += job.template.shapes[pod.task].amount
         if not shape.fits(room):
             return False
         mark = len(victims.chosen)
-        for key in (self._victim_order, _largest_first):
-            waiting = sorted(pods, key=key)
-            while waiting:
-                pod = waiting.pop(0)
-                lacking = ~(victims.plan.room(node) + shape.probe) & shape.asked
-                helps = lacking & pod.job.template.shapes[pod.task].asked and pod not in victims.pods
-                if helps and victims.take(pod, self._goes_whole(pod)):
-                    if shape.fits(victims.plan.room(node)):
-                        return True
-                    waiting.sort(key=key)
-            victims.undo(mark)
+        for choose in (self._first_in_order, _largest):
+            left, room = pods, victims.plan.room(node)
+            while lacking := ~(room + shape.probe) & shape.asked:
+                left = [p for p in left if lacking & p.job.template.shapes[p.task].asked and p not in victims.pods]
+                if not left:
+                    victims.undo(mark)
+                    break
+                left.remove(pod := choose(left))
+                if victims.take(pod, self._ceiling):
+                    room = victims.plan.room(node)
+            else:
+                return True
+        self._refusals += self._rules.reclaims
         return False
 
     def _reaches(self, seat: Seat | None) -> bool:
-        if (reaches := self._reachable.get(seat)) is None:
-            assert seat
-            reaches = self._reachable[seat] = seat in self._rules.donors.seats and self._rules.may_reach(seat, True)
+        assert seat
+        reaches = self._reachable[seat] = seat in self._rules.donors.seats and self._rules.may_reach(seat, True)
         return reaches
-
-    def _goes_whole(self, pod: Pod) -> bool:
-        assert pod.job.seat
-        return self._ceiling is not None and pod.job.seat.priority <= self._ceiling
 
     def _level(self, account: Account) -> float:
         gone = self.victims.gone.get(account)
         return account.level_at(account.use - gone) if gone else account.level()
 
-    def _victim_order(self, pod: Pod) -> tuple[object, ...]:
-        job = pod.job
-        assert job.seat
-        levels = [-self._level(account) for account in job.seat.account.path]
-        return self.victims.spare(job, pod.task) <= 0, job.seat.priority, levels, -job.rank, -pod.lease
+    def _first_in_order(self, pods: list[Pod]) -> Pod:
+        victims, most = self.victims, self._wasteful_above
+        places = {
+            seat: (seat.priority, [-self._level(account) for account in seat.account.path])
+            for seat in {pod.job.seat for pod in pods}
+            if seat
+        }
+
+        def place(pod: Pod) -> tuple[object, ...]:
+            job = pod.job
+            assert job.seat
+            is_minimum = not job.template.grows or victims.spare(job, pod.task) <= 0
+            return is_minimum, places[job.seat], job.template.need.amount > most, -job.rank, -pod.lease
+
+        return min(pods, key=place)
 
     def _pods_in_order(self, under: Meter | None = None) -> Iterator[Pod]:
-        rules, victims = self._rules, self.victims
-        for surplus in (True, False)[not rules.donors.growing :]:
+        rules, victims, most = self._rules, self.victims, self._wasteful_above
+        for surplus in (True, False) if rules.donors.growing else (False,):
             for priority in rules.donors.priorities:
                 if not surplus and (self._ceiling is None or priority > self._ceiling):
                     return
-                for seat in self._seats_in_order(rules.seat.pool.root, priority):
+                for seat in self._seats_in_order(rules.seat.pool.root, priority, 0):
                     if (under and under not in seat.meters) or not rules.may_reach(seat, surplus):
                         continue
-                    for job in reversed(seat.growing if surplus else seat.running):
-                        for pod in reversed(job.pods.values()):
-                            if not (
-                                pod.stopping or pod in victims.pods or (surplus and victims.spare(job, pod.task) <= 0)
-                            ):
-                                yield pod
+                    last: list[Job] = []
+                    for jobs in (reversed(seat.growing if surplus else seat.running), last):
+                        for job in jobs:
+                            if job.template.need.amount > most and jobs is not last:
+                                last.append(job)
+                                continue
+                            for pod in reversed(job.pods.values()):
+                                if victims.is_open(pod) and not (surplus and victims.spare(job, pod.task) <= 0):
+                                    yield pod
 
-    def _seats_in_order(self, parent: Account, priority: int) -> Iterator[Seat]:
-        donors = self._rules.donors
-        ranking = donors.ranking(parent)
-        if self.victims.chosen and len(ranking) > 1:
-            ranking = sorted(ranking, key=lambda entry: -self._level(entry[-1]))
+    def _seats_in_order(self, parent: Account, priority: int, depth: int) -> Iterator[Seat]:
+        rules = self._rules
+        ranking, own = rules.donors.ranking(parent), rules.seat.account.path
+        if len(ranking) > 1:
+            outranks = rules.preempts and (priority < rules.seat.priority or rules.donors.growing)
+            if not outranks and not rules.guarantors and depth < len(own) and own[depth].parent is parent:
+                ranking = rules.donors.above(parent, rules.claimant_level(depth), own[depth])
+            if self.victims.chosen:
+                ranking = sorted(ranking, key=lambda entry: -self._level(entry[-1]))
         for _, _, _, account in ranking:
             if account.children:
-                yield from self._seats_in_order(account, priority)
+                yield from self._seats_in_order(account, priority, depth + 1)
             for seat in account.seats:
-                if seat.priority == priority and seat in donors.seats:
+                if seat.priority == priority and seat in rules.donors.seats:
                     yield seat
 
     def _spare_needless(self) -> None:
@@ -201,5 +234,5 @@ class Claim:
         victims.all_pass()
 
 
-def _largest_first(pod: Pod) -> tuple[object, ...]:
-    return -pod.job.template.shapes[pod.task].amount, -pod.job.rank, -pod.lease
+def _largest(pods: list[Pod]) -> Pod:
+    return max(pods, key=lambda pod: (pod.job.template.shapes[pod.task].amount, pod.job.rank, pod.lease))

@@ -7,6 +7,8 @@ from fairlog.scheduler.model.pools import Account, Pool, Seat
 from fairlog.scheduler.state import State
 
 Entry = tuple[float, int, str, Account]  # less its level, less the rank of its last job, its name
+# Whether to reclaim; whether to spare jobs within a guarantee; the highest class of which whole jobs may go.
+Step = tuple[bool, bool, int | None]
 TOLERANCE = 1 + 1e-9  # fair shares are sums of floats; a queue exactly at its own must not seem above it
 
 
@@ -21,6 +23,7 @@ class Donors:
         self.changed: dict[Account, None] = {}  # namespaces whose use is not yet ranked
         self._rankings: dict[Account, list[Entry]] = {}
         self._entries: dict[Account, Entry] = {}
+        self._steps: dict[tuple[int, ...], list[Step]] = {}
         self._protected: float | None = None
 
     def ranking(self, parent: Account) -> list[Entry]:
@@ -30,7 +33,7 @@ class Donors:
             self._rank({seat.account for seat in self.seats})
             self.changed.clear()
         elif self.changed:
-            self._rank({account for account in self.changed if account in self._entries})
+            self._rank(self.changed.keys() & self._entries.keys())
             self.changed.clear()
         return self._rankings.get(parent, [])
 
@@ -46,6 +49,26 @@ class Donors:
                 self._entries[account] = entry = (-level, -last, account.name, account)
                 insort(ranking, entry)
                 account, last = parent, -ranking[0][1]
+
+    def above(self, parent: Account, level: float, own: Account) -> list[Entry]:
+        """The part of its ranking that is above the level, and then `own`, inside which paths part further down."""
+        ranking = self.ranking(parent)
+        entries = ranking[: bisect_left(ranking, (-level,))]
+        return [*entries, self._entries[own]] if own.children and own in self._entries else entries
+
+    def steps(self, priority: int, surplus: bool, preempts: bool, reclaims: bool, guaranteed: bool) -> list[Step]:
+        """How a claimant's search widens: preempt, then reclaim; surplus pods, then whole jobs class by class."""
+        key = (priority, surplus, preempts, reclaims, guaranteed)
+        if key not in self._steps:
+            steps = self._steps[key] = []
+            for reclaim in (False, True) if reclaims else (False,):
+                if self.growing:
+                    steps.append((reclaim, False, None))
+                for spares in (True, False) if self._state.has_guarantees else (False,):
+                    for each in () if surplus else self.priorities:
+                        if (each <= priority or guaranteed) if reclaim else (each < priority and preempts):
+                            steps.append((reclaim, spares, each))
+        return self._steps[key]
 
     def protected_level(self, account: Account) -> float:
         """The share over weight up to which nothing is reclaimed from it for fairness."""

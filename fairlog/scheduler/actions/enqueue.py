@@ -29,15 +29,11 @@ def enqueue(agenda: Agenda) -> None:
         if template.checked != state.epoch or not template.pools:
             template.checked = state.epoch
             names = tuple([pool.name for pool in pools if _could_fit(state, pool, group)])
-            if names != template.pools or (not names and _admits_all(agenda) and group.jobs[-1].state == "pending"):
+            if names != template.pools:
                 agenda.decide((group.jobs[0].id, names, ADMITTED))
                 agenda.to_explain[template] = None
             if not names:
                 note_reason(agenda, group, _why_not(state, pools, group, shortfalls))
-
-
-def _admits_all(agenda: Agenda) -> bool:
-    return "enqueue" not in agenda.config.actions
 
 
 def _could_fit(state: State, pool: Pool, group: Group) -> bool:

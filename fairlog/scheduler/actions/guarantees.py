@@ -1,14 +1,12 @@
 """When a job is within a queue's guarantee, and when a guarantee shelters a victim."""
 
 from fairlog.scheduler.model.pools import Account, Seat
-from fairlog.scheduler.model.vectors import BIAS, LANE_BITS, TIE_BITS, Ask, Lanes
-
-# Storage, memory and CPU have the first three lanes. A guarantee need not name them to count.
-ORDINARY = sum(BIAS << TIE_BITS + lane * LANE_BITS for lane in range(3))
+from fairlog.scheduler.model.vectors import BELOW_DEVICES, Ask, Lanes
 
 
 def counts_for(account: Account, asked: int) -> bool:
-    return bool(asked & account.guaranteed) and not asked & ~account.guaranteed & ~ORDINARY
+    """It must name something that is asked for, and all of it besides CPU, memory and storage."""
+    return bool(asked & account.guaranteed) and asked & ~account.guaranteed <= BELOW_DEVICES
 
 
 def is_within(account: Account, ask: Ask, other_use: int) -> bool:

@@ -172,18 +172,20 @@ class Order:
         self._turns.update(children)
         return _fork(children)
 
-    def lowered(self, namespace: Account) -> None:
-        """It has lost pods, so it and the queues above it may now come sooner."""
+    def lowered(self, namespace: Account) -> bool:
+        """It has lost pods, so it and the queues above it may now come sooner. False if nothing of theirs waits."""
         for account in reversed(namespace.path):
             if turn := self._turns.get(account):
                 _reopen(turn)
-                break
+                return True
+        return False
 
-    def revive(self) -> None:
+    def revive(self) -> bool:
         """There is new room, so lines that had nothing to start are looked at again."""
         exhausted, self.exhausted = self.exhausted, []
         for cursor in exhausted:
             _reopen(cursor)
+        return bool(exhausted)
 
 
 def _fork(children: dict[Account, Turn]) -> Turn:

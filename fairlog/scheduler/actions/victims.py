@@ -1,5 +1,7 @@
 """A set of victims in which each passes the rules with all the others already gone."""
 
+from collections.abc import Collection
+
 from fairlog.scheduler.actions.eviction_rules import EvictionRules, Gone, Verdict
 from fairlog.scheduler.actions.placement import Plan
 from fairlog.scheduler.model.jobs import Job, Pod
@@ -11,10 +13,10 @@ Victim = tuple[list[Pod], Kind]  # one surplus pod, or a job's minimum
 
 
 class Victims:
-    __slots__ = ("_kinds", "_rules", "_spent", "_state", "chosen", "gone", "plan", "pods", "verdicts")
+    __slots__ = ("_barred", "_kinds", "_rules", "_spent", "_state", "chosen", "gone", "plan", "pods", "verdicts")
 
-    def __init__(self, state: State, rules: EvictionRules, plan: Plan) -> None:
-        self._state, self._rules = state, rules
+    def __init__(self, state: State, rules: EvictionRules, plan: Plan, barred: Collection[Pod]) -> None:
+        self._state, self._rules, self._barred = state, rules, barred
         self.plan = plan  # gains the victims' room
         self.chosen: list[Victim] = []
         self.pods: set[Pod] = set()
@@ -26,38 +28,51 @@ class Victims:
     def spare(self, job: Job, task: int) -> int:
         return job.spare_pods(task) - self._spent.get((job, task), 0) if job.template.grows else 0
 
-    def take(self, pod: Pod, whole_jobs: bool) -> bool:
-        """Adds the pod if it is surplus, or else its whole job, unless that would break a rule."""
+    def is_open(self, pod: Pod) -> bool:
+        """Preemptible, old enough, and not stopping, chosen or barred."""
+        template, state = pod.job.template, self._state
+        return (
+            template.preemptible
+            and not pod.stopping
+            and pod.cycle != state.cycle
+            and pod.leased_at + template.priority_class.min_runtime_ms <= state.now
+            and pod not in self.pods
+            and pod not in self._barred
+        )
+
+    def take(self, pod: Pod, highest_class: int | None) -> bool:
+        """Adds an open pod if it is surplus, or else its whole job if its class allows, unless that breaks a rule."""
         job, mark = pod.job, len(self.chosen)
-        if self.spare(job, pod.task) > 0:
-            added = self._add([pod], True)
-        elif not whole_jobs:
+        if job.template.grows and self.spare(job, pod.task) > 0:
+            self._add([pod], True)
+        elif highest_class is None or job.template.priority_class.priority > highest_class:
             return False
+        elif len(job.pods) == 1:
+            self._add([pod], False)
         else:
-            added, minimum = True, []
-            for each in reversed(job.pods.values()):
-                if not each.stopping and each not in self.pods:
-                    if job.template.grows and self.spare(job, each.task) > 0:
-                        added = added and self._add([each], True)
-                    else:
-                        minimum.append(each)
-            added = added and self._add(minimum, False)
-        if added and self.all_pass():
+            pods = [each for each in reversed(job.pods.values()) if not each.stopping and each not in self.pods]
+            if not all(map(self.is_open, pods)):
+                return False
+            minimum = []
+            for each in pods:
+                if self.spare(job, each.task) > 0:
+                    self._add([each], True)
+                else:
+                    minimum.append(each)
+            self._add(minimum, False)
+        if self.all_pass():
             return True
         self.undo(mark)
         return False
 
-    def _add(self, pods: list[Pod], surplus: bool) -> bool:
+    def _add(self, pods: list[Pod], surplus: bool) -> None:
         state, job = self._state, pods[0].job
         seat, shapes, charge = job.seat, job.template.shapes, 0
         assert seat
         for pod in pods:
-            if pod.cycle == state.cycle or pod.leased_at + seat.min_runtime > state.now:
-                return False
             charge += shapes[pod.task].charge
         self.chosen.append(victim := (pods, (seat, charge, surplus, job.notes.safe_until > state.now)))
         self.count(victim, 1)
-        return True
 
     def count(self, victim: Victim, sign: int) -> None:
         pods, kind = victim

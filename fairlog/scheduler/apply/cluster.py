@@ -21,9 +21,21 @@ def configured(state: State, row: Row, record: int) -> Refusal | None:
     if settings != state.settings:
         state.adopt_settings(settings)
         rebuild_accounts(state)
+        if not state.enqueues:
+            _admit_all(state)
     if state.observer:
         state.observer.settings_changed()
     return None
+
+
+def _admit_all(state: State) -> None:
+    for template in state.templates.values():
+        groups = template.waiting_groups() if state.observer and not template.pools else ()
+        pending = [job for group in groups for job in group.jobs if job.state == "pending"]
+        template.admitted_through = state.next_submission - 1
+        for job in pending:
+            assert state.observer
+            state.observer.job_changed(job, "admitted")
 
 
 def _check_jobs_keep_their_place(state: State, settings: Settings) -> None:

@@ -13,6 +13,7 @@ from fairlog.scheduler.apply.transitions import (
     stop_waiting,
     take_seat,
     tell_to_stop,
+    watch,
     withdraw,
 )
 from fairlog.scheduler.model.jobs import HELD, RETURNING, Hold, Job
@@ -31,11 +32,10 @@ def jobs_admitted(state: State, row: Row) -> None:
     template = state.jobs[job_id].template
     groups = template.waiting_groups() if template.groups else [template.group]
     pending = [job for group in groups for job in group.jobs if job.state == "pending"] if state.observer else []
-    if "enqueue" not in state.settings.config.actions:
-        template.admitted_through = state.next_submission - 1
-    elif template.pools:
-        template.admitted_through = state.first_submission - 1
+    if template.pools:
+        template.admitted_through = max(template.admitted_through, state.first_submission - 1)
     template.pools = pools
+    watch(state, template)
     for group in groups:
         if group.lines:
             group.leave_lines()
@@ -48,10 +48,7 @@ def jobs_admitted(state: State, row: Row) -> None:
 def jobs_waiting(state: State, row: Row) -> None:
     template = state.jobs[row[0]].template
     template.reason = row[1:-1]
-    if row[1] != "room" and template.pools:
-        state.watched[template] = None
-    else:
-        state.watched.pop(template, None)
+    watch(state, template)
 
 
 def dependencies_met(state: State, row: Row) -> None:

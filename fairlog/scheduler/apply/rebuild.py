@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from fairlog.scheduler.apply.ledger import charge_hold, charge_overdue, charge_pod, charge_stopping, count_capacity
-from fairlog.scheduler.apply.transitions import join_lines, list_running, regroup_growth, take_seat
+from fairlog.scheduler.apply.transitions import join_lines, list_running, regroup_growth, take_seat, watch
 from fairlog.scheduler.model.jobs import RUNNING, Job, by_rank
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
@@ -35,6 +35,7 @@ def rebuild_accounts(state: State) -> None:
 def charge_all(state: State, placed: Iterable[tuple[Job, Pool]]) -> None:
     """Fills empty accounts and lines. `placed` gives each job that has pods or a hold, with its pool."""
     for template in state.templates.values():
+        watch(state, template)
         for group in (template.group, *template.groups.values()):
             group.lines, group.counted = [], 0
             if group.jobs:

@@ -13,6 +13,7 @@ from fairlog.scheduler.model.jobs import (
     WAITING,
     Job,
     Pod,
+    Template,
     insert_ranked,
     remove_ranked,
 )
@@ -61,8 +62,18 @@ def enter_group(state: State, job: Job, group: Group) -> None:
 
 def start_waiting(state: State, job: Job) -> None:
     job.phase = WAITING
+    if not state.enqueues:
+        job.template.admitted_through = state.next_submission - 1
     enter_group(state, job, group_of(state, job))
     state.at_rest = False
+
+
+def watch(state: State, template: Template) -> None:
+    """A reason other than room may lapse without anything pointing at it, so every cycle looks at those."""
+    if template.pools and template.reason and template.reason[0] != "room":
+        state.watched[template] = None
+    else:
+        state.watched.pop(template, None)
 
 
 def stop_waiting(state: State, job: Job) -> None:

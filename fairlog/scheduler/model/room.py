@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fairlog.scheduler.model.jobs import Shape
 
 FEW_NODES = 24  # sorting this many beats walking the index
+NODES_FOR_A_MISS = 100  # looking at this many costs about as much as one fruitless search
 NODE_NUMBER = (1 << TIE_BITS) - 1
 
 
@@ -70,10 +71,10 @@ class RoomIndex:
                 return
         self.ceilings = [room, *(each for each in self.ceilings if (room + signs - each) & signs != signs)]
 
-    def missed(self) -> None:
+    def _missed(self) -> None:
         """A search that the ceilings allowed found nothing. They are worked out anew once that has cost as much."""
         self._misses += 1
-        if self._misses * 16 < len(self._keys):
+        if self._misses * NODES_FOR_A_MISS < len(self._keys):
             return
         self._misses, self.ceilings = 0, []
         keys, signs, end = self._keys, self._lanes.signs, len(self._keys)
@@ -89,43 +90,58 @@ class RoomIndex:
             if end and keys[end - 1] >= room:
                 end = bisect_left(keys, room, 0, end)
 
-    def fitting(self, shape: Shape, within: Collection[Node] | None = None, spread: bool = False) -> Iterator[Node]:
-        """The nodes on which one such pod fits: the fullest first, or with `spread` the emptiest. Refresh first."""
-        allowed, probe, asked, amount = shape.constraint.nodes, shape.probe, shape.asked, shape.amount
-        keys, nodes = self._keys, self._nodes
-        if within is not None or len(allowed) <= FEW_NODES < len(keys):
-            key_of = self.key_of
-            few = [
-                n for n in within or allowed if n in key_of and (key_of[n] + probe) & asked == asked and n in allowed
-            ]
-            yield from sorted(few, key=key_of.__getitem__, reverse=spread)
-            return
-        at, end = bisect_left(keys, amount), len(keys)
-        if spread:
-            places = range(end - 1, at - 1, -1)
-            yield from (nodes[at] for at in places if (keys[at] + probe) & asked == asked and nodes[at] in allowed)
-            return
+    def _next_fit(self, shape: Shape, at: int) -> int:
+        """The first place from `at` whose node has room for the pod and suits it; past the end if there is none."""
+        keys, probe, asked, amount = self._keys, shape.probe, shape.asked, shape.amount
+        at, end = bisect_left(keys, amount, at), len(keys)
         while at < end:
             key = keys[at]
-            if lacking := (key + probe) & asked ^ asked:
+            if (lanes := (key + probe) & asked) != asked:
                 # Jump past the nodes that equal this one above the highest lane it lacks, and lack that lane too.
-                above = lacking.bit_length() + 1
+                above = (lanes ^ asked).bit_length() + 1
                 at = bisect_left(keys, amount + ((key >> above) - (amount >> above) << above), at + 1)
+            elif self._nodes[at] in shape.constraint.nodes:
+                break
             else:
-                if nodes[at] in allowed:
-                    yield nodes[at]
                 at += 1
+        return at
+
+    def fitting(self, shape: Shape, within: Collection[Node] | None = None, spread: bool = False) -> Iterator[Node]:
+        """The nodes on which one such pod fits: the fullest first, or with `spread` the emptiest. Refresh first."""
+        allowed, keys, nodes, key_of = shape.constraint.nodes, self._keys, self._nodes, self.key_of
+        if not self._below_a_ceiling(shape):
+            return
+        if within is not None or len(allowed) <= FEW_NODES < len(keys):
+            few = [
+                node for node in within or allowed if node in key_of and shape.fits(key_of[node]) and node in allowed
+            ]
+            yield from sorted(few, key=key_of.__getitem__, reverse=spread)
+        elif spread:
+            places = range(len(keys) - 1, bisect_left(keys, shape.amount) - 1, -1)
+            yield from (nodes[at] for at in places if shape.fits(keys[at]) and nodes[at] in allowed)
+        else:
+            at = -1
+            while (at := self._next_fit(shape, at + 1)) < len(keys):
+                yield nodes[at]
+
+    def _below_a_ceiling(self, shape: Shape) -> bool:
+        probe, asked = shape.probe, shape.asked
+        for ceiling in self.ceilings:  # noqa: SIM110 (a generator would double the cost)
+            if (ceiling + probe) & asked == asked:
+                return True
+        return False
 
     def fullest(self, shape: Shape) -> Node | None:
-        probe, asked = shape.probe, shape.asked
-        for ceiling in self.ceilings:
-            if (ceiling + probe) & asked == asked:
-                if (node := next(self.fitting(shape), None)) is None:
-                    self.missed()
-                return node
+        if len(shape.constraint.nodes) <= FEW_NODES < len(self._keys):
+            return next(self.fitting(shape), None)
+        if self._below_a_ceiling(shape):
+            if (at := self._next_fit(shape, 0)) < len(self._keys):
+                return self._nodes[at]
+            self._missed()
         return None
 
     def has_place(self, shape: Shape) -> bool:
-        if self._keys and shape.fits(self._keys[-1]) and self._nodes[-1] in shape.constraint.nodes:
+        keys = self._keys
+        if keys and (keys[-1] + shape.probe) & shape.asked == shape.asked and self._nodes[-1] in shape.constraint.nodes:
             return True
         return self.fullest(shape) is not None

@@ -14,6 +14,8 @@ LANE_BITS = 90  # room to add up millions of 63-bit amounts
 LANE_MASK = (1 << LANE_BITS) - 1
 SIGN_BIT = LANE_BITS - 2
 BIAS = 1 << SIGN_BIT
+# Storage, memory and CPU have the first three lanes. All other resources are called devices here.
+BELOW_DEVICES = (1 << TIE_BITS + 3 * LANE_BITS) - 1
 
 
 class Lanes:
