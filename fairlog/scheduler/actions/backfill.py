@@ -1,11 +1,11 @@
 """backfill: a reservation keeps a big job from starving, and others use its room only if they end in time."""
 
-from fairlog.events.decisions import Job, PodBlocked, ReservationEnded, RoomReserved
+from fairlog.events.decisions import JobBlocked, ReservationEnded, RoomReserved
 from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.guarantees import guarantors
 from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, fits, lack, task_orders
 from fairlog.scheduler.apply.transitions import group_of
-from fairlog.scheduler.model.jobs import Job
+from fairlog.scheduler.model.jobs import Job, Pod
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Pool, Seat
 from fairlog.scheduler.model.room import RoomIndex

@@ -113,13 +113,15 @@ def regroup_growth(state: State, job: Job) -> None:
 def take_seat(job: Job, pool: Pool) -> Seat:
     job.seat = seat = pool.seats.get(job.template.seat_key) or pool.seat(job.template)
     seat.jobs += 1
-    seat.account.demand += job.template.full
+    if job.phase not in FINAL_PHASES:
+        seat.account.demand += job.template.full
     return seat
 
 
 def leave_seat(job: Job, seat: Seat) -> None:
     seat.jobs -= 1
-    seat.account.demand -= job.template.full
+    if job.phase not in FINAL_PHASES:
+        seat.account.demand -= job.template.full
     job.seat, job.pods = None, NO_PODS
 
 
@@ -231,6 +233,8 @@ def withdraw(state: State, job: Job, phase: str, reason: str, detail: str | None
 
 
 def _finish(state: State, job: Job) -> None:
+    if job.seat:
+        job.seat.account.demand -= job.template.full
     client_id = job.notes.client_id
     state.remember_finished(job.id, job.phase, client_id and client_key(job.template.spec.queue, client_id))
     for dependent in state.dependents.pop(job.id, ()):
