@@ -14,8 +14,11 @@ COMMANDS: dict[str, str] = {
     "run scheduler": "services:scheduler",
     "run projector": "services:projector",
     "run executor": "services:executor",
+    "status": "operate:status",
+    "copy": "operate:copy",
     # Jobs
     "submit": "submit:submit",
+    "jobs": "jobs:jobs",
     "watch": "watch:watch",
     "logs": "logs:logs",
     "cancel": "changes:cancel",
@@ -30,6 +33,8 @@ COMMANDS: dict[str, str] = {
     "uncordon": "changes:uncordon",
     "drain": "changes:drain",
     # History
+    "sql": "sql:sql",
+    "audit": "sql:audit",
     "replay check": "check:check",
     # Simulation
     "simulate": "simulate:simulate",

@@ -64,11 +64,11 @@ class Written:
         self.now = 0
         self._numbers, self._origins, self._hash = count(1), count(), FIRST_HASH
 
-    def cycle(self, inputs=(), decisions=(), *, after_ms=0, source="", origins=None):
+    def cycle(self, inputs=(), decisions=(), *, after_ms=0, source="", origins=None, sender="test", age_ms=0):
         self.now += after_ms
         inputs = _flat(inputs)
         origins = origins or [next(self._origins) for _ in inputs]
-        records = pack_batches([Batch(self.now, source, origins, ["test"] * len(inputs), inputs)])
+        records = pack_batches([Batch(self.now - age_ms, source, origins, [sender] * len(inputs), inputs)])
         end = self.log.append(Stream.EVENTS, records)
         cycle = Cycle(next(self._numbers), self.now, end, 1, (), (), _flat(decisions))
         self._hash, parts = pack_cycle(cycle, self._hash, records)

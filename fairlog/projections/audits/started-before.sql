@@ -1,0 +1,44 @@
+-- Why did that job start before mine?
+-- Later jobs that started while this one waited, with the first thing that sets each apart. By default, for the job
+-- that waited longest for its first start. `fairlog explain JOB --versus OTHER` runs the cycle again for the full account.
+WITH mine AS (
+    FROM jobs WHERE job_id = $job ORDER BY cycle DESC LIMIT 1
+), my_waits AS (
+    FROM waits WHERE job_id = $job
+), overtakers AS (
+    SELECT other.*, lease.pool, lease.cycle AS start_cycle, my_waits.rule AS my_rule, mine.queue AS my_queue
+    FROM mine
+    JOIN jobs AS other ON other.job_number > mine.job_number
+    JOIN leases AS lease ON lease.job_number = other.job_number AND ends_with(lease.lease_id, '-0')
+    ASOF JOIN my_waits ON lease.cycle >= my_waits.cycle
+    WHERE (my_waits.until IS NULL OR lease.leased_at < my_waits.until)
+        AND lease.leased_at >= $since AND lease.leased_at < $until
+    ORDER BY start_cycle, other.job_number
+    LIMIT $rows
+), standing AS (
+    SELECT pool, queue, cycle, share / weight AS level
+    FROM queue_shares
+    WHERE cycle < (SELECT max(start_cycle) FROM overtakers)
+)
+SELECT
+    $job AS my_job_id,
+    other.job_id,
+    other.name,
+    other.queue,
+    other.started_at,
+    CASE
+        WHEN other.priority_class <> mine.priority_class THEN 'class ' || other.priority_class
+        WHEN other.queue <> mine.queue AND coalesce(theirs.level, 0) < coalesce(ours.level, 0) THEN 'lower share'
+        WHEN (other.queue, other.namespace) = (mine.queue, mine.namespace) AND other.priority > mine.priority
+            THEN 'higher priority'
+        WHEN other.gpu < mine.gpu OR other.cpu < mine.cpu OR other.memory < mine.memory THEN 'smaller'
+        ELSE 'see my_rule'
+    END AS difference,
+    my_rule,
+    coalesce(theirs.level, 0) AS share_over_weight,
+    coalesce(ours.level, 0) AS my_share_over_weight
+FROM overtakers AS other
+ASOF LEFT JOIN standing AS theirs ON theirs.pool = other.pool AND theirs.queue = other.queue AND theirs.cycle < start_cycle
+ASOF LEFT JOIN standing AS ours ON ours.pool = other.pool AND ours.queue = my_queue AND ours.cycle < start_cycle
+CROSS JOIN mine
+ORDER BY start_cycle, other.job_number

@@ -1,0 +1,127 @@
+"""Runs users' SQL over the projections, in a child process that can read nothing else."""
+
+from __future__ import annotations
+
+import pickle
+import signal
+import subprocess
+import sys
+import zlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from fairlog.errors import BadInput
+from fairlog.events.log import Log
+from fairlog.projections.manifest import MANIFEST, Manifest
+from fairlog.projections.projector import catch_up
+from fairlog.projections.schema import definitions
+
+if TYPE_CHECKING:
+    import pyarrow
+
+Parameters = Mapping[str, Any] | Sequence[Any] | None  # for $name, or for ? and $1
+MAX_SQL_CHARACTERS = 1_000_000
+
+
+class Limits(NamedTuple):
+    timeout_s: float = 30.0
+    memory_bytes: int = 2**30
+
+
+DEFAULT_LIMITS = Limits()
+
+
+def run_sql(log: Log, sql: str, parameters: Parameters = None, *, limits: Limits = DEFAULT_LIMITS) -> pyarrow.Table:
+    """One SELECT over all the cycles that the log has now. Any fault of the query is BadInput."""
+    with Session(log, limits) as session:
+        return session.run(sql, parameters)
+
+
+class Session:
+    """Several queries that all see the cycles which the log had when it was opened."""
+
+    def __init__(self, log: Log, limits: Limits = DEFAULT_LIMITS) -> None:
+        self._log, self._limits = log, limits
+        self._open()
+
+    def run(self, sql: str, parameters: Parameters = None, *, until_cycle: int | None = None) -> pyarrow.Table:
+        """With `until_cycle`, every view is as it was just after that cycle."""
+        import pyarrow
+
+        if len(sql) > MAX_SQL_CHARACTERS:
+            raise BadInput(f"the query is longer than {MAX_SQL_CHARACTERS:,} characters")
+        if "\0" in sql or any("\ud800" <= each <= "\udfff" for each in sql):
+            raise BadInput("the query is not UTF-8 text")
+        outcome, content = self._ask(sql, parameters, until_cycle)
+        if outcome == "failed" and _is_damaged(self.manifest):
+            self.manifest.path(MANIFEST).unlink(missing_ok=True)
+            self.close()
+            self._open()
+            outcome, content = self._ask(sql, parameters, until_cycle)
+        if outcome == "rows":
+            return pyarrow.ipc.open_stream(content).read_all()
+        if outcome == "time":
+            raise BadInput(f"the query was stopped at its time limit of {self._limits.timeout_s:g} s")
+        if outcome == "memory":
+            raise BadInput(f"the query was stopped at its memory limit of {self._limits.memory_bytes >> 20} MiB")
+        raise BadInput(content)
+
+    def close(self) -> None:
+        self._child.kill()
+        with suppress(BrokenPipeError):
+            self._child.__exit__(None, None, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self) -> None:
+        # First, so that it loads DuckDB while this process catches up.
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("sandbox.py")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        try:
+            self.manifest = catch_up(self._log)
+        except BaseException:
+            self.close()
+            raise
+        self._unsent = pickle.dumps(
+            ([str(self.manifest.path(each.file)) for each in self.manifest.segments], *self._limits)
+        )
+        self._defined = ""
+
+    def _ask(self, sql: str, parameters: Parameters, until_cycle: int | None) -> tuple[str, Any]:
+        if self._child.poll() is not None and not self._unsent:  # a limit ended it
+            self.close()
+            self._open()
+        child, views = self._child, definitions(self.manifest, until_cycle)
+        assert child.stdin and child.stdout
+        given = dict(parameters) if isinstance(parameters, Mapping) else list(parameters or ())
+        request = self._unsent + pickle.dumps((views if views != self._defined else "", sql, given))
+        self._unsent, self._defined = b"", views
+        try:
+            child.stdin.write(request)
+            child.stdin.flush()
+            outcome, content = pickle.load(child.stdout)
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            if child.wait() == -signal.SIGALRM:
+                return "time", None
+            return (
+                "failed",
+                f"DuckDB ended with status {child.returncode}; the query may need more memory than it is given",
+            )
+        return outcome, content
+
+
+def _is_damaged(manifest: Manifest) -> bool:
+    try:
+        return any(zlib.crc32(manifest.path(each.file).read_bytes()) != each.checksum for each in manifest.segments)
+    except OSError:
+        return True

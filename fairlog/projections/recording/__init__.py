@@ -1,0 +1,1 @@
+"""Turns the transitions that `apply` makes into rows of the stored tables."""

@@ -1,0 +1,195 @@
+"""The observer that writes rows. It remembers nothing between cycles that does not follow from the state."""
+
+from orjson import dumps
+
+from fairlog.events import decisions, inputs
+from fairlog.events.catalog import Row, tag_of
+from fairlog.events.history import Step
+from fairlog.events.records import ORIGIN_BITS, Batch
+from fairlog.events.specs import in_user_units, unpack_payload
+from fairlog.projections.recording.readable import EVENT_KINDS, Columns, amount_columns, in_units, kind_of
+from fairlog.projections.recording.settings import changed_keys, changed_queues
+from fairlog.projections.recording.shares import Shares
+from fairlog.projections.tables import TABLES, Rows
+from fairlog.scheduler.model.jobs import RETURNING, SUBMISSION_MASK, SUBMISSION_STEP, Job, Pod, Template
+from fairlog.scheduler.model.nodes import Node
+from fairlog.scheduler.observer import Observer
+from fairlog.scheduler.state import HOUR_MS, State
+
+SUBMITTED, REJECTED = tag_of(inputs.JobSubmitted), tag_of(inputs.InputRejected)
+WAITING, PREEMPTED = tag_of(decisions.JobsWaiting), tag_of(decisions.JobPreempted)
+# These change what a job waits for, though not its state.
+PHASE_CHANGES = frozenset(map(tag_of, [decisions.RoomHeld, decisions.HoldReleased, decisions.DependenciesMet]))
+
+
+def _number(job: Job) -> int:
+    return (job.rank & SUBMISSION_MASK) // SUBMISSION_STEP
+
+
+class Recorder(Observer):
+    def __init__(self, state: State, position: int) -> None:
+        """Goes on from the state's cycle, whose last event had this position."""
+        self.rows: Rows = {table: [] for table in TABLES}
+        self.position = position
+        self._state = state
+        self._events = self.rows["events"]
+        self._shares = Shares(state, self.rows)
+        self._settings = state.settings
+        self._queues = state.settings.queues if state.cycle else {}
+        self._explained = {template for template in state.templates.values() if template.reason}
+        # Of this cycle:
+        self._cycle_start = position
+        self._changed: dict[Job, str | None] = {}  # with the reason
+        self._reexplained: dict[Template, None] = {}
+        self._refusals = 0
+        # Of the event in hand:
+        self._input: tuple[Batch, int]
+        self._time = 0  # never after the cycle's
+        self._sender: tuple[str | None, bool] = (None, False)
+
+    def input_read(self, batch: Batch, index: int) -> None:
+        state = self._state
+        if len(state.refusals) != self._refusals:
+            self._note_refusal()
+        self._input, self._time = (batch, index), min(batch.time_ms, state.now)
+        self._sender = batch.senders[index] or None, batch.source != ""
+        self._note_event(batch.events[index], batch.time_ms)
+
+    def decision_read(self, row: Row) -> None:
+        state, tag = self._state, row[-1]
+        if len(state.refusals) != self._refusals:
+            self._note_refusal()
+        self._time, self._sender = state.now, ("scheduler", False)
+        self._note_event(row, state.now)
+        if tag == WAITING:
+            self._reexplained[state.jobs[row[0]].template] = None
+        elif tag in PHASE_CHANGES:
+            self._changed.setdefault(state.jobs[row[0]])
+        elif tag == PREEMPTED:
+            self._note_preemption(decisions.JobPreempted._make(row))
+
+    def job_submitted(self, job: Job, row: Row) -> None:
+        self._note_submission(_number(job), row)
+        self._changed[job] = None
+
+    def job_changed(self, job: Job, reason: str) -> None:
+        self._changed[job] = None if reason in ("", "admitted", "leased") else reason
+
+    def job_reprioritized(self, job: Job) -> None:
+        self._changed.setdefault(job)
+        self._add("priority_changes", _number(job), job.priority, *self._sender)
+
+    def pod_leased(self, pod: Pod) -> None:
+        job, node = pod.job, pod.node
+        head = (self._state.cycle, pod.leased_at, _number(job), job.id, pod.lease, len(job.pods) == 1, pod.index)
+        self.rows["pod_leases"].append((*head, node.name, node.pool.name, *kind_of(job.template.packed).pods[pod.task]))
+
+    def pod_started(self, pod: Pod) -> None:
+        self.rows["pod_starts"].append((self._state.cycle, max(self._time, pod.leased_at), _number(pod.job), pod.lease))
+
+    def pod_ended(self, pod: Pod, outcome: str, exit_code: int | None, message: str) -> None:
+        head = (self._state.cycle, max(self._time, pod.leased_at), self.position, _number(pod.job), pod.lease)
+        self.rows["pod_ends"].append((*head, pod.stopping or None, outcome, exit_code, message or None))
+        if pod.job.phase == RETURNING and not pod.job.pods:
+            self._changed.setdefault(pod.job)
+
+    def node_changed(self, node: Node, removed: bool) -> None:
+        report = node.report
+        status = "removed" if removed else "ready" if node.open else "silent" if node.uncordoned else "cordoned"
+        described = dumps(in_units(report.resources)), dumps(dict(report.labels)), dumps(report.taints)
+        amounts = amount_columns(dict(report.resources))
+        self._add(
+            "node_changes", node.name, status, report.pool, node.executor or None, *described, *self._sender, *amounts
+        )
+
+    def settings_changed(self) -> None:
+        for change in changed_keys(self._settings, self._state.settings):
+            self._add("settings_changes", *change, *self._sender)
+        self._settings = self._state.settings
+
+    def end_cycle(self, step: Step) -> None:
+        """Call it once the step is applied. A job gets one row a cycle, for where the cycle left it."""
+        state, changes = self._state, self.rows["job_changes"]
+        cycle, now = state.cycle, state.now
+        for job, reason in self._changed.items():
+            template = job.template
+            kind = kind_of(template.packed).key
+            changes.append((cycle, now, _number(job), job.id, kind, job.state, job.phase, reason, job.priority))
+            if template.reason is None and template in self._explained:
+                self._reexplained[template] = None
+        self._changed.clear()
+        if self._reexplained:
+            self._note_wait_reasons()
+        if state.settings.queues is not self._queues:
+            for queue in changed_queues(self._queues, state.settings.queues):
+                self._add("queue_changes", *queue)
+            self._queues = state.settings.queues
+        self._shares.record()
+        decided, first = len(step.cycle.decisions), self._cycle_start + 1
+        counts = self.position - self._cycle_start - decided, decided
+        self.rows["cycles"].append((cycle, now, first, *counts, step.cycle.policy_version, step.cursor.hash.hex()))
+        self._cycle_start, self._refusals = self.position, 0
+
+    def _add(self, table: str, *columns: object) -> None:
+        self.rows[table].append((self._state.cycle, self._state.now, self.position, *columns))
+
+    def _note_event(self, row: Row, time_ms: int) -> None:
+        name, version, job_at, detail = EVENT_KINDS[row[-1]]
+        job_id = None if job_at is None else row[job_at] or None
+        sender, is_claim = self._sender
+        self.position = position = self.position + 1
+        self._events.append(
+            (self._state.cycle, time_ms, position, name, version, sender, is_claim, job_id, dumps(detail(row)))
+        )
+
+    def _note_submission(self, number: int, row: Row) -> None:
+        job_id, name, packed, packed_payload, priority, client_id, depends_on, job_set, labels, _ = row
+        payload = unpack_payload(packed_payload) if packed_payload else {}
+        head = (self._state.cycle, self._time, number, job_id, name or None, *self._sender, priority, client_id or None)
+        described = (job_set or None, dumps(dict(labels)), depends_on, payload.get("command"), payload.get("image"))
+        self.rows["submissions"].append(head + described + kind_of(packed).job)
+
+    def _note_refusal(self) -> None:
+        """`apply` refused the last input."""
+        state, (batch, index) = self._state, self._input
+        self._refusals = len(state.refusals)
+        source, origin, outcome, reason, job_id, _ = state.refusals[-1]
+        if outcome == "duplicate":
+            return
+        row = batch.events[index]
+        digest = row[1] if row[-1] == REJECTED else None
+        request = None if digest else EVENT_KINDS[row[-1]].name
+        place = (source, origin >> ORIGIN_BITS) if source else (None, None)
+        self._add("rejections", request, outcome, reason, *self._sender, job_id or None, *place, digest)
+        if row[-1] == SUBMITTED:
+            self._note_submission(-self.position, row)
+            fate: Columns = (kind_of(row[2]).key, "rejected", "rejected", reason, row[4])
+            self.rows["job_changes"].append((state.cycle, state.now, -self.position, job_id, *fate))
+
+    def _note_preemption(self, event: decisions.JobPreempted) -> None:
+        state = self._state
+        victim, claimant = state.jobs[event.job_id], state.jobs[event.claimant_id]
+        tasks, pods = kind_of(victim.template.packed).pods, [victim.pods[lease] for lease in event.leases]
+        gpus = sum(tasks[pod.task][-1] for pod in pods)
+        gpu_hours = sum(tasks[pod.task][-1] * (state.now - pod.leased_at) for pod in pods) / HOUR_MS
+        jobs = (each for job in (victim, claimant) for each in (_number(job), job.id, job.template.spec.queue))
+        sides = event.victim_side or None, event.claimant_side or None, event.victim_value, event.claimant_value
+        fair_share = event.fair_share if event.rule == "fair_share" else None
+        self._add("preemptions", *jobs, len(pods), gpus, gpu_hours, event.whole, event.rule, *sides, fair_share)
+
+    def _note_wait_reasons(self) -> None:
+        """A row without a rule says that no such job waits any more."""
+        state, rows = self._state, {}
+        for template in self._reexplained:
+            head = (state.cycle, state.now, *kind_of(template.packed).group)
+            if template.reason:
+                self._explained.add(template)
+                rule, resource, shortfall, subject = template.reason
+                amount = float(in_user_units(resource, shortfall)) if resource else None
+                rows[template.packed] = (*head, rule, resource or None, amount, subject or None)
+            elif template in self._explained:
+                self._explained.remove(template)
+                # Like jobs that came after the last had left have a new template, whose reason counts.
+                rows.setdefault(template.packed, (*head, None, None, None, None))
+        self.rows["wait_reasons"] += rows.values()
+        self._reexplained.clear()

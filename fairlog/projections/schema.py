@@ -1,0 +1,56 @@
+"""The views. Each is a file in `views/`, whose comments describe it and its columns."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from fairlog.projections.manifest import Manifest
+from fairlog.projections.tables import TABLES
+
+FOLDER = Path(__file__).parent / "views"
+# In the manual's order.
+VIEWS = (
+    *("jobs", "job_states", "leases", "preemptions", "waits", "wait_reasons", "queues", "queue_shares", "pool_usage"),
+    *("nodes", "node_history", "settings_changes", "rejections", "events", "cycles"),
+)
+
+
+class View(NamedTuple):
+    name: str
+    description: str
+    columns: dict[str, str]  # with their descriptions
+    sql: str
+
+
+def heading(sql: str) -> list[str]:
+    """The comment lines with which a file begins."""
+    return re.findall(r"^-- ?(.*)", re.match(r"(--.*\n)*", sql)[0], re.MULTILINE)  # type: ignore[index]
+
+
+@cache
+def views() -> list[View]:
+    texts = {name: (FOLDER / f"{name}.sql").read_text() for name in VIEWS}
+    return [
+        View(name, " ".join(heading(sql)), dict(re.findall(r"(\w+),?  -- (.*)", sql)), sql)
+        for name, sql in texts.items()
+    ]
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def definitions(manifest: Manifest, until_cycle: int | None = None) -> str:
+    """SQL that creates every view over the manifest's segments. No segment is read until a query needs it."""
+    condition = "" if until_cycle is None else f" WHERE cycle <= {until_cycle:d}"
+    bodies = {f"stored.{table}": _scan(manifest, table, condition) for table in TABLES}
+    bodies |= {view.name: view.sql for view in views()}
+    statements = [f"CREATE OR REPLACE VIEW {name} WITH (defer_binding) AS\n{sql}" for name, sql in bodies.items()]
+    return "\n;".join(["CREATE SCHEMA IF NOT EXISTS stored", *statements, (FOLDER / "macros.sql").read_text()])
+
+
+def _scan(manifest: Manifest, table: str, condition: str) -> str:
+    if files := [literal(str(manifest.path(each.file))) for each in manifest.segments if each.table == table]:
+        return f"FROM read_parquet([{', '.join(files)}], hive_partitioning = false){condition}"
+    return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items()) + " WHERE false"

@@ -1,0 +1,101 @@
+"""Writes immutable Parquet segments, the DuckDB file of views over them, and the manifest that names both.
+
+Files get names that nobody else uses and count only once a manifest names them, so a writer may die at any moment.
+"""
+
+import os
+import time
+import uuid
+import zlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from fairlog.projections.manifest import DATABASE, MANIFEST, Manifest, Segment, stamp
+from fairlog.projections.schema import definitions
+from fairlog.projections.tables import TABLES, Rows
+
+GRACE_S = 900  # for which a replaced segment stays, so that queries which name it can finish
+MERGE_AT = 8  # segments
+FULL_ROWS = 500_000  # past which a segment does not grow
+
+_ARROW_TYPES = {
+    "BIGINT": pa.int64(),
+    "DOUBLE": pa.float64(),
+    "BOOLEAN": pa.bool_(),
+    "TIMESTAMP": pa.timestamp("ms"),
+    "VARCHAR": pa.string(),
+    "VARCHAR[]": pa.list_(pa.field("element", pa.string())),
+}
+
+
+@cache
+def _row_type(table: str) -> pa.DataType:
+    return pa.struct([(name, _ARROW_TYPES[kind]) for name, kind in TABLES[table].items()])
+
+
+def append(manifest: Manifest, rows: Rows) -> Manifest:
+    """Stores the rows and empties their lists."""
+    segments = list(manifest.segments)
+    for table, new in rows.items():
+        if new:
+            merged = _to_merge([each for each in segments if each.table == table], len(new))
+            parts = [pq.ParquetFile(manifest.path(each.file)).read(use_threads=False) for each in merged]
+            parts.append(pa.Table.from_struct_array(pa.array(new, _row_type(table))))
+            segments = [each for each in segments if each not in merged]
+            segments.append(_write(manifest, table, pa.concat_tables(parts)))
+            new.clear()
+    stored = manifest._replace(segments=tuple(segments), database="")
+    stored.save()
+    for replaced in set(manifest.segments) - set(segments):
+        with suppress(FileNotFoundError):
+            os.utime(manifest.path(replaced.file))  # starts its grace period
+    return stored
+
+
+def _to_merge(segments: list[Segment], rows: int) -> list[Segment]:
+    """The last segments, if enough are small beside those after them. So a row is rewritten only a few times."""
+    start = len(segments)
+    while start and segments[start - 1].rows <= min(2 * rows, FULL_ROWS - rows):
+        start -= 1
+        rows += segments[start].rows
+    return segments[start:] if len(segments) - start + 1 >= MERGE_AT else []
+
+
+def _write(manifest: Manifest, table: str, rows: pa.Table) -> Segment:
+    sink = pa.BufferOutputStream()
+    pq.write_table(rows, sink, compression="zstd", row_group_size=122_880)
+    content, file = sink.getvalue(), manifest.path(f"{table}-{uuid.uuid4().hex}.parquet")
+    file.write_bytes(content)
+    return Segment(table, file.name, len(rows), stamp(file), zlib.crc32(content))
+
+
+def publish(manifest: Manifest) -> Manifest:
+    """Replaces the DuckDB file. A client that has the old one open keeps it."""
+    draft, database = manifest.path(f"{uuid.uuid4().hex}.draft"), manifest.path(DATABASE)
+    try:
+        with duckdb.connect(config={"threads": 1}) as connection:
+            quoted = str(draft).replace("'", "''")
+            connection.execute(f"ATTACH '{quoted}' AS fairlog (TYPE duckdb, BLOCK_SIZE 16384); USE fairlog")
+            connection.execute(f"BEGIN; {definitions(manifest)}; COMMIT")
+    except duckdb.IOException as error:
+        raise OSError(str(error)) from None
+    manifest.path(f"{DATABASE}.wal").unlink(missing_ok=True)  # from a client that wrote to the old file
+    draft.replace(database)
+    published = manifest._replace(database=stamp(database))
+    published.save()
+    return published
+
+
+def sweep(manifest: Manifest) -> None:
+    """Deletes what was replaced, or left by a writer that died, once its grace period is over."""
+    kept = {MANIFEST, DATABASE, *(each.file for each in manifest.segments)}
+    for file in Path(manifest.folder).iterdir():
+        with suppress(FileNotFoundError):
+            is_unused = file.name not in kept and file.suffix in (".parquet", ".draft", ".wal")
+            if is_unused and file.stat().st_mtime < time.time() - GRACE_S:
+                file.unlink()
