@@ -1,10 +1,8 @@
 """`fairlog simulate`."""
 
 import shlex
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fairlog.cli.options import Format, FormatOption, pairs
-from fairlog.cli.output import print_rows, printable
+from fairlog.cli.output import print_rows, printable, progress_bar
 from fairlog.errors import BadInput
 from fairlog.replay.limits import MAX_NODES
 
@@ -75,7 +73,7 @@ def simulate(
     cluster = read_node_file(node_file, trace.notes) if node_file else like_nodes(trace, nodes, resources)
     settings = trace_run.settings_for(trace, config)
     folder = folder or fresh_folder()
-    with _progress_bar(len(trace.jobs)) as show:
+    with progress_bar("Jobs ended", len(trace.jobs)) as show:
         summary = trace_run.simulate(trace, cluster, settings, folder, evicted_work_is_lost=lose_work, on_progress=show)
     if format is Format.TABLE:
         _print_summary(trace, cluster, summary, folder)
@@ -94,21 +92,6 @@ def _resources(given: list[str]) -> "Amounts":
     if not node.resources:
         raise BadInput("--node-resources: a node must offer something")
     return node.resources
-
-
-@contextmanager
-def _progress_bar(jobs: int) -> Iterator[Callable[[int], None]]:
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    with Progress(
-        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
-        task = bar.add_task("Jobs ended", total=jobs)
-        yield lambda ended: bar.update(task, completed=ended)
 
 
 def _record(trace: "Trace", nodes: list["NodeReported"], summary: "Summary", folder: Path) -> dict[str, Any]:

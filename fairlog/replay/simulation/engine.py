@@ -11,7 +11,7 @@ from fairlog.executors.simulated import Work
 from fairlog.replay.simulation.cluster import VirtualCluster
 
 CYCLES_IN_A_COMMIT = 500
-MAX_EVICTION_ROUNDS = 10_000  # at one moment
+MAX_CYCLES_AT_ONE_MOMENT = 100_000  # and one more for each job, as a cap on leases may start them one by one
 NEVER = 2**63
 
 
@@ -39,29 +39,29 @@ def _cycles(cluster: VirtualCluster, arrivals: Iterator[Arrival], until_ms: int)
     executor, scheduler = cluster.executor, cluster.scheduler
     no_more = Arrival(NEVER, ())
     arrival = next(arrivals, no_more)
-    idle, eviction_rounds = False, 0
+    idle, restless = False, 0
     while True:
-        now = cluster.now
-        if executor.act(now):
-            eviction_rounds += 1
-            if eviction_rounds > MAX_EVICTION_ROUNDS:
-                raise FairlogError(f"the scheduler does not come to rest after cycle {scheduler.state.cycle}")
-        elif not cluster.has_unread:
-            end, deadline = executor.next_end(), scheduler.deadline
-            if deadline is None or (idle and deadline <= now):
-                deadline = NEVER
-            now = max(now, min(arrival.time_ms, deadline, NEVER if end is None else end))
-            if now >= until_ms:
-                return
-            if now > cluster.now:
-                eviction_rounds = 0
-        cluster.move_to(now)
-        while arrival.time_ms <= now:
-            cluster.publish(arrival.event)
-            if arrival.work:
-                executor.work[arrival.event[0]] = arrival.work
-            arrival = next(arrivals, no_more)
-        cluster.write()
+        if executor.act(cluster.now) or cluster.has_unread:
+            due = cluster.now
+        else:
+            end = executor.next_end()
+            due = min(arrival.time_ms, NEVER if end is None else end)
+        deadline = scheduler.deadline
+        if deadline is None or (idle and deadline <= cluster.now):
+            deadline = NEVER
+        if (now := max(cluster.now, min(due, deadline))) >= until_ms:
+            return
+        restless = restless + 1 if now == cluster.now else 0
+        if restless > MAX_CYCLES_AT_ONE_MOMENT + len(executor.work):
+            raise FairlogError(f"the scheduler does not come to rest; the log ends near cycle {scheduler.state.cycle}")
+        if due <= now or now > cluster.now:
+            cluster.move_to(now)
+            while arrival.time_ms <= now:
+                cluster.publish(arrival.event)
+                if arrival.work:
+                    executor.work[arrival.event[0]] = arrival.work
+                arrival = next(arrivals, no_more)
+            cluster.write()
         cycle = scheduler.run_cycle()
         idle = cycle is None
         if cycle:

@@ -32,7 +32,7 @@ def run(tmp_path):
 
 def test_the_summary_of_a_run_worked_out_by_hand(run):
     # b waits from 20 to 100 and runs to 120; c runs from 200 to 205.
-    summary = run("submit,duration,cpu,user\n20,20,2,bo\n0,100,4,ann\n200,5,1,ann\n")
+    summary = run("submit,duration,cpu,user,preemptible\n20,20,2,bo,\n0,100,4,ann,false\n200,5,1,ann,\n")
     assert summary.outcomes["succeeded"] == 3
     assert summary.span_s == 205
     assert summary.waits == pytest.approx((3, 80 / 3, 80, 7 / 3, 5))
