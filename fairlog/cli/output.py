@@ -5,7 +5,8 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from io import TextIOWrapper
@@ -31,6 +32,21 @@ def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
 
 
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
 def moment(time_ms: int) -> datetime:
     return datetime.fromtimestamp(time_ms / 1000, UTC)
 
@@ -52,10 +68,13 @@ def stream_rows(widths: Mapping[str, int], rows: Rows, format: Format) -> None:
 
 
 def print_arrow(table: Any, format: Format, file: TextIO | None = None) -> None:
-    """The rows of a `pyarrow.Table`."""
-    batches = table.to_batches(max_chunksize=10_000)
-    rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
-    print_rows(table.column_names, rows, format, file)
+    print_rows(table.column_names, rows_of(table), format, file)
+
+
+def rows_of(table: Any) -> Iterator[tuple[Any, ...]]:
+    """Of a `pyarrow.Table`."""
+    for batch in table.to_batches(max_chunksize=10_000):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def plain(value: Any) -> Any:

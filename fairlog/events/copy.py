@@ -36,10 +36,15 @@ def open_target(address: str, source: Log) -> Log:
     return open_log(address) if "://" in address else EmbeddedLog(Path(address).expanduser(), simulated=True)
 
 
+def work_in(source: Log) -> int:
+    """The count that a copy's progress reaches."""
+    return source.end(Stream.EVENTS) + source.end(Stream.DECISIONS)
+
+
 def copy_log(source: Log, target: Log, progress: Callable[[int], object] = lambda _: None) -> Copied:
     """The target must hold the start of the source's history, or nothing. It is a sound log at every moment.
 
-    The source may be in use. `progress` is told of each number of records read from it.
+    The source may be in use.
     """
     if source.identity == target.identity:
         raise BadInput("FROM and TO are the same log")
@@ -50,7 +55,13 @@ def copy_log(source: Log, target: Log, progress: Callable[[int], object] = lambd
             raise BadInput(f"a scheduler or another copy is writing to {target.address}; stop it first")
         # In this order, so that every cycle copied has its events.
         ends = {stream: source.end(stream) for stream in (Stream.DECISIONS, Stream.EVENTS)}
-        new = {stream: _records(source, stream, end, progress) for stream, end in ends.items()}
+        reached: dict[Stream, int] = {}
+
+        def note(stream: Stream, offset: int) -> None:
+            reached[stream] = offset
+            progress(sum(reached.values()))
+
+        new = {stream: _records(source, stream, end, note) for stream, end in ends.items()}
         kept = {stream: _skip_copied(records, target, stream) for stream, records in new.items()}
         events = _copy_events(new[Stream.EVENTS], target, leadership)
         cycles = _copy_cycles(new[Stream.DECISIONS], leadership, kept[Stream.DECISIONS])
@@ -60,19 +71,20 @@ def copy_log(source: Log, target: Log, progress: Callable[[int], object] = lambd
     return Copied(events, cycles, history.cursor.cycle, history.cursor.hash.hex())
 
 
-def _records(log: Log, stream: Stream, end: int, progress: Callable[[int], object]) -> Iterator[Record]:
+def _records(log: Log, stream: Stream, end: int, note: Callable[[Stream, int], None] | None = None) -> Iterator[Record]:
     reached = 0
     with closing(log.reader(stream)) as reader:
         while reached < end and (records := reader.read()):
-            progress(min(end, records[-1][0] + 1) - reached)
             reached = records[-1][0] + 1
+            if note:
+                note(stream, reached)
             yield from (record for record in records if record[0] < end)
 
 
 def _skip_copied(records: Iterator[Record], target: Log, stream: Stream) -> int:
     """Takes from `records` those that the target has, and returns the offset after them there."""
     offset = -1
-    for offset, value in _records(target, stream, target.end(stream), lambda _: None):
+    for offset, value in _records(target, stream, target.end(stream)):
         if next(records, (0, None))[1] != value:
             raise BadInput(
                 f"{target.address} holds another history, from record {offset} of {stream}; name a new log as TO"

@@ -7,11 +7,11 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from fairlog.errors import BadInput, Deposed, LogDamaged, LogUnavailable
-from fairlog.events.log import READ_BYTES, Candidacy, Leadership, Log, Reader, Record, Stream
+from fairlog.events.log import READ_BYTES, Candidacy, Leadership, Log, Reader, Record, Stream, process_name
 
 FILE_NAME = "log.sqlite"
 POLL_S = 0.002
@@ -132,12 +132,12 @@ class EmbeddedLog(Log):
     def stand(self) -> Candidacy:
         return _Seat(self)
 
-    def has_scheduler(self) -> bool:
-        seat = _Seat(self)
-        try:
-            return not seat.take(fcntl.LOCK_SH)
-        finally:
-            seat.close()
+    def schedulers(self) -> list[tuple[str, bool]]:
+        """A standby leaves no trace here."""
+        with closing(_Seat(self)) as seat:
+            if seat.take(fcntl.LOCK_SH):
+                return []
+        return [(self._query("SELECT leader FROM meta")[0][0].partition(" ")[0], True)]
 
     def close(self) -> None:
         with self._lock:
@@ -182,7 +182,7 @@ class _Seat(Candidacy, Leadership):
             if time.monotonic() >= until:
                 return None
             time.sleep(0.02)
-        self._token = uuid.uuid4().hex
+        self._token = f"{process_name()} {uuid.uuid4().hex}"
         with self._log.transaction():
             self._log._query("UPDATE meta SET leader = ?", self._token)
         return self

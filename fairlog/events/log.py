@@ -1,5 +1,6 @@
 """The log's one interface. `embedded.py` and `kafka/` implement it, and one contract suite tests both."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import StrEnum
@@ -8,6 +9,10 @@ from typing import Self
 
 Record = tuple[int, bytes]  # offset, value
 READ_BYTES = 4_000_000  # about the most that one read returns
+
+
+def process_name() -> str:
+    return f"{os.uname().nodename}:{os.getpid()}"
 
 
 class Stream(StrEnum):
@@ -90,8 +95,12 @@ class Log(ABC):
     def stand(self) -> Candidacy: ...
 
     @abstractmethod
+    def schedulers(self) -> list[tuple[str, bool]]:
+        """Each scheduler that is known to stand, as host:pid, and whether it leads."""
+
     def has_scheduler(self) -> bool:
-        """Whether a scheduler leads now."""
+        """Whether a scheduler leads now, or is about to."""
+        return bool(self.schedulers())
 
     @abstractmethod
     def close(self) -> None: ...

@@ -21,6 +21,7 @@ from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFai
 from fairlog.errors import FairlogError, LogUnavailable
 from fairlog.events.kafka import KafkaLog
 from fairlog.events.kafka.cluster import TIMEOUT_S, denied
+from fairlog.events.kafka.groups import SOURCES, ingester_group, source_ids
 from fairlog.events.kafka.security import Security, tls_context
 from fairlog.events.log import Stream
 from fairlog.events.records import Batch, pack_batches
@@ -37,8 +38,9 @@ STOP_S = 1.5
 class Ingester:
     def __init__(self, log: KafkaLog) -> None:
         self._log = log
-        self._group = log.ingester_group()
-        self._streams = {log.cluster.name(stream): stream for stream in (Stream.INBOX, Stream.CONTROL)}
+        self._ids = [log.topic_ids[stream] for stream in SOURCES]
+        self._group = ingester_group(log.cluster, self._ids)
+        self._streams = {log.cluster.name(stream): stream for stream in SOURCES}
         self._stored: dict[Any, int] = {}  # by partition, the offset to commit next
         self._failure: BaseException | None = None
         self._unassigned_at: float | None = time.monotonic()
@@ -104,7 +106,7 @@ class Ingester:
                 self._log.append(Stream.EVENTS, [record])
 
     def _check_topics(self) -> None:
-        if self._log.ingester_group() != self._group:
+        if source_ids(self._log.cluster) != self._ids:
             raise LogUnavailable("the inbox or control topic was created again")
 
     async def _assigned(self, *_: Any, **__: Any) -> None:

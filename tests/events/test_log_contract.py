@@ -14,7 +14,7 @@ import pytest
 
 from fairlog.errors import BadInput, Deposed, LogDamaged
 from fairlog.events.address import open_log
-from fairlog.events.log import READ_BYTES, Stream
+from fairlog.events.log import READ_BYTES, Stream, process_name
 from tests.support.logs import read_all, values
 from tests.support.tools import eventually
 
@@ -119,6 +119,7 @@ def test_one_scheduler_leads_and_a_standby_follows_it(log):
     with closing(log.stand()) as first:
         leader = first.elected(30)
         end = leader.commit([b"first"], 0)
+        assert log.schedulers() == [(process_name(), True)]
         assert log.has_scheduler()
         with closing(log.stand()) as second:
             for _ in range(10):

@@ -10,6 +10,7 @@ from confluent_kafka import Producer
 from fairlog.errors import BadInput, LogUnavailable
 from fairlog.events.address import open_log
 from fairlog.events.inputs import InputRejected
+from fairlog.events.kafka.groups import ingester_group, members, source_ids
 from fairlog.events.log import Stream
 from fairlog.events.records import Heartbeat
 from fairlog.ingester import service
@@ -80,15 +81,11 @@ def test_however_a_batch_goes_wrong_it_is_read_again(log, monkeypatch):
 def test_ingesters_that_join_and_leave_lose_nothing(log):
     names = []
 
-    def members():
-        group = log.ingester_group()
-        reply = log.cluster.admin.describe_consumer_groups([group])[group]
-        return (
-            0 if reply.exception() else sum(bool(each.assignment.topic_partitions) for each in reply.result().members)
-        )
+    def working():
+        return sum(given for _, given in members(log.cluster, ingester_group(log.cluster, source_ids(log.cluster))))
 
     def submit_until(count):
-        eventually(lambda: names.extend(submit(log, 50, f"round-{len(names)}")) or members() == count)
+        eventually(lambda: names.extend(submit(log, 50, f"round-{len(names)}")) or working() == count)
 
     with serving(serve, log):
         submit_until(1)

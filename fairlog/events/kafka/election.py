@@ -3,12 +3,9 @@
 The election only keeps schedulers from deposing each other in turn. Safety rests on the transactional id alone.
 """
 
-import os
-import socket
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
@@ -17,22 +14,10 @@ from fairlog.events.kafka.cluster import DENIED, TIMEOUT_S, Cluster
 from fairlog.events.kafka.reader import KafkaReader
 from fairlog.events.kafka.topics import META
 from fairlog.events.kafka.writer import deliver
-from fairlog.events.log import Candidacy, Leadership, Stream
+from fairlog.events.log import Candidacy, Leadership, Stream, process_name
 
 GROUP = "scheduler"  # also the transactional id
 TRANSACTION_TIMEOUT_S = 60  # a shorter one turns the loss of a broker into an abort
-
-
-def schedulers(cluster: Cluster) -> list[tuple[str, bool]]:
-    """Each scheduler that stands, and whether it leads."""
-    name = cluster.name(GROUP)
-    group: Any = cluster.ask(
-        f"describe the group {name}",
-        lambda left: cluster.admin.describe_consumer_groups([name], request_timeout=left)[name],
-        expected=(KafkaError.GROUP_ID_NOT_FOUND,),
-    )
-    members = group.members if group else []
-    return [(member.client_id, bool(member.assignment and member.assignment.topic_partitions)) for member in members]
 
 
 class Membership:
@@ -44,7 +29,7 @@ class Membership:
         self._consumer = cluster.consumer(
             {
                 "group.id": cluster.name(GROUP),
-                "client.id": f"{socket.gethostname()}:{os.getpid()}",
+                "client.id": process_name(),
                 "partition.assignment.strategy": "cooperative-sticky",  # a standby that joins moves nothing
                 "session.timeout.ms": 6000,  # the least that a stock broker allows
                 "heartbeat.interval.ms": 250,

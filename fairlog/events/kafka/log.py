@@ -1,6 +1,5 @@
 """The log's interface over Kafka, with what only Kafka has: the inbox, and sources."""
 
-import hashlib
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,11 +7,12 @@ from pathlib import Path
 
 from platformdirs import user_cache_path, user_data_path
 
-from fairlog.errors import BadInput, LogDamaged, LogUnavailable
+from fairlog.errors import BadInput, LogDamaged
 from fairlog.events.kafka.cluster import Cluster
-from fairlog.events.kafka.election import KafkaCandidacy, schedulers
+from fairlog.events.kafka.election import GROUP, KafkaCandidacy
+from fairlog.events.kafka.groups import members
 from fairlog.events.kafka.reader import End, KafkaReader
-from fairlog.events.kafka.topics import HISTORY, Topics, describe
+from fairlog.events.kafka.topics import HISTORY, Topics, existing, short_hash
 from fairlog.events.kafka.writer import Keyed, Writer
 from fairlog.events.log import Candidacy, Log, Reader, Stream
 
@@ -24,11 +24,11 @@ class KafkaLog(Log):
         self.cluster = Cluster(address)
         topics = Topics(self.cluster)
         topics.open(create=create, simulated=simulated)
-        self.identity = _short_hash(*(topics.meta[part] for part in HISTORY))
+        self.identity = short_hash(*(topics.meta[part] for part in HISTORY))
         self.simulated = topics.meta["simulated"]
         self.cache_dir = _private(user_cache_path("fairlog") / self.identity)
         self.data_dir = _private(user_data_path("fairlog") / self.identity)
-        self._topic_ids = {stream: topics.found[stream].id for stream in Stream}
+        self.topic_ids = {stream: topics.found[stream].id for stream in Stream}
         self._ends = {stream: End(self.cluster, stream) for stream in Stream}
         self._writer = Writer(self.cluster)
         self._fetcher: KafkaReader | None = None
@@ -43,23 +43,12 @@ class KafkaLog(Log):
     def produce(self, stream: Stream, messages: Sequence[Keyed]) -> list[tuple[str, int]]:
         """Stores (key, value) pairs in `inbox` or `control`, and returns the source and offset of each."""
         places = self._writer.write(self.cluster.name(stream), messages)
-        self.refresh_source(stream)
+        self.topic_ids[stream] = existing(self.cluster, stream).id  # it may have been created again since
         return [(self.source_name(stream, partition), offset) for partition, offset in places]
 
     def source_name(self, stream: Stream, partition: int) -> str:
         """It holds the topic's id, so that the offsets of a topic that was created again are no repeats."""
-        return f"{stream}:{self._topic_ids[stream]}:{partition}"
-
-    def refresh_source(self, stream: Stream) -> str:
-        """Makes `source_name` speak of the topic as it is now, and returns its id."""
-        if not (topic := describe(self.cluster, stream)):
-            raise LogUnavailable(f"topic {self.cluster.name(stream)} was deleted")
-        self._topic_ids[stream] = topic.id
-        return topic.id
-
-    def ingester_group(self) -> str:
-        """Named after the topics' ids, so that offsets committed for a deleted topic never skip part of a new one."""
-        return self.cluster.name(f"ingester.{_short_hash(*map(self.refresh_source, (Stream.INBOX, Stream.CONTROL)))}")
+        return f"{stream}:{self.topic_ids[stream]}:{partition}"
 
     def reader(self, stream: Stream, offset: int = 0) -> Reader:
         return KafkaReader(self.cluster, stream, offset)
@@ -87,19 +76,14 @@ class KafkaLog(Log):
     def stand(self) -> Candidacy:
         return KafkaCandidacy(self.cluster)
 
-    def has_scheduler(self) -> bool:
-        # While a group shares out its partitions it shows no leader, but it is about to have one.
-        return bool(schedulers(self.cluster))
+    def schedulers(self) -> list[tuple[str, bool]]:
+        return members(self.cluster, self.cluster.name(GROUP))
 
     def close(self) -> None:
         self._writer.close()
         if self._fetcher:
             self._fetcher.close()
             self._fetcher = None
-
-
-def _short_hash(*parts: str) -> str:
-    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:32]
 
 
 def _private(folder: Path) -> Path:

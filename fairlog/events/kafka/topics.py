@@ -4,9 +4,11 @@ Beside the four streams there is `meta`, whose first record names the `events` a
 Nothing else would show that one of them was deleted and created again.
 """
 
+import hashlib
 import json
 import time
 from contextlib import closing
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, TopicCollection
@@ -55,6 +57,16 @@ def describe(cluster: Cluster, part: str) -> Topic | None:
     )
 
 
+def existing(cluster: Cluster, part: str) -> Topic:
+    if not (topic := describe(cluster, part)):
+        raise LogUnavailable(f"topic {cluster.name(part)} was deleted")
+    return topic
+
+
+def short_hash(*ids: str) -> str:
+    return hashlib.sha256(" ".join(ids).encode()).hexdigest()[:32]
+
+
 def settings_of(cluster: Cluster, name: str) -> dict[str, str]:
     topic = ConfigResource(ResourceType.TOPIC, name)
     entries: Any = cluster.ask(
@@ -64,31 +76,12 @@ def settings_of(cluster: Cluster, name: str) -> dict[str, str]:
     return {key: entry.value for key, entry in entries.items()}
 
 
-def faults_of(cluster: Cluster, part: str, topic: Topic) -> list[str]:
-    """Each way in which the topic has lost or would lose history, with the way to fix it."""
-    faults = []
-    if part != Stream.INBOX and topic.partitions != 1:
-        fix = RESTORE if part in PERMANENT else "delete it, and the next `fairlog run` creates it again"
-        faults.append(f"topic {topic.name} has {topic.partitions} partitions, and must have one; {fix}")
-    settings = settings_of(cluster, topic.name)
-    needed = KEEP_EVERYTHING if part in PERMANENT else {"cleanup.policy": "delete"}
-    if wrong := [key for key, value in needed.items() if settings[key] != value]:
-        faults.append(
-            f"topic {topic.name} is set to lose records ({', '.join(f'{key}={settings[key]}' for key in wrong)}); run: "
-            f"kafka-configs.sh --bootstrap-server {cluster.servers} --alter --topic {topic.name} "
-            f"--add-config {','.join(f'{key}={needed[key]}' for key in wrong)}"
-        )
-    if part in PERMANENT and (lost := cluster.offset(topic.name, first=True)):
-        faults.append(f"topic {topic.name} was truncated: its records before offset {lost} are gone; {RESTORE}")
-    return faults
-
-
 class Topics:
     """What the cluster holds under one prefix."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self.brokers = cluster.connect()
+        self.replicas = min(3, cluster.connect())  # that a topic should have
         self.found = {part: topic for part in PARTS if (topic := describe(cluster, part))}
         self.meta = self._read_meta()
 
@@ -105,28 +98,48 @@ class Topics:
             meta = json.loads(records[0][1])
             return {key: meta[key] for key in (*HISTORY, "simulated")}
         except (ValueError, TypeError, KeyError):
-            raise LogDamaged(f"topic {self.found[META].name} was not written by fairlog; use another prefix") from None
+            raise BadInput(f"topic {self.found[META].name} was not written by fairlog; use another prefix") from None
 
-    def replaced(self) -> list[str]:
-        return [
-            f"topic {self._cluster.name(part)} was deleted{' and created again' * (part in self.found)}; {RESTORE}"
-            for part in HISTORY
-            if self.meta and (part not in self.found or self.found[part].id != self.meta[part])
-        ]
+    @cached_property
+    def settings(self) -> dict[str, dict[str, str]]:
+        return {part: settings_of(self._cluster, topic.name) for part, topic in self.found.items()}
 
-    def faults(self) -> list[str]:
-        return self.replaced() + [
-            fault for part, topic in self.found.items() for fault in faults_of(self._cluster, part, topic)
-        ]
+    def _replaced(self, part: str) -> bool:
+        return (
+            part in HISTORY and bool(self.meta) and (part not in self.found or self.found[part].id != self.meta[part])
+        )
+
+    def faults_of(self, part: str) -> list[str]:
+        """Each way in which the topic has lost or would lose records, with the way to fix it."""
+        name, topic = self._cluster.name(part), self.found.get(part)
+        if self._replaced(part):
+            return [f"topic {name} was deleted{' and created again' if topic else ''}; {RESTORE}"]
+        if not topic:
+            return [f"topic {name} is missing; `fairlog status --create` creates it"]
+        faults = []
+        if part != Stream.INBOX and topic.partitions != 1:
+            fix = RESTORE if part in PERMANENT else "delete it, and run `fairlog status --create`"
+            faults.append(f"topic {name} has {topic.partitions} partitions, and must have one; {fix}")
+        settings = self.settings[part]
+        needed = KEEP_EVERYTHING if part in PERMANENT else {"cleanup.policy": "delete"}
+        if wrong := [key for key, value in needed.items() if settings[key] != value]:
+            faults.append(
+                f"topic {name} is set to lose records ({', '.join(f'{key}={settings[key]}' for key in wrong)}); run: "
+                f"kafka-configs.sh --bootstrap-server {self._cluster.servers} --alter --topic {name} "
+                f"--add-config {','.join(f'{key}={needed[key]}' for key in wrong)}"
+            )
+        if part in PERMANENT and (lost := self._cluster.offset(name, first=True)):
+            faults.append(f"topic {name} was truncated: its records before offset {lost} are gone; {RESTORE}")
+        return faults
 
     def open(self, *, create: bool, simulated: bool) -> None:
         """Raises unless there is a whole, sound log. A record in `meta` is what makes the topics a log."""
         cluster = self._cluster
         if not self.meta and not create:
             raise BadInput(f"there is no log at kafka://{cluster.servers}/{cluster.prefix}; `fairlog up` starts one")
-        if not self.replaced():
-            self._create_missing(create)
-        if faults := self.faults():
+        if create and not any(map(self._replaced, HISTORY)):
+            self._create_missing()
+        if faults := [fault for part in PARTS for fault in self.faults_of(part)]:
             raise LogDamaged("\n".join(faults))
         if not self.meta:
             meta = {part: self.found[part].id for part in HISTORY} | {"simulated": simulated}
@@ -134,12 +147,9 @@ class Topics:
                 writer.write(cluster.name(META), [(None, json.dumps(meta).encode())])
             self.meta = self._read_meta()  # of several creators, the first one's counts
 
-    def _create_missing(self, allowed: bool) -> None:
+    def _create_missing(self) -> None:
         cluster = self._cluster
-        missing = [part for part in PARTS if part not in self.found]
-        if missing and not allowed:
-            raise LogUnavailable(f"topic {cluster.name(missing[0])} is missing; `fairlog up` or `run` creates it")
-        if not missing:
+        if not (missing := [part for part in PARTS if part not in self.found]):
             return
         replies = cluster.admin.create_topics(list(map(self._new_topic, missing)), request_timeout=TIMEOUT_S)
         until = time.monotonic() + TIMEOUT_S
@@ -154,15 +164,14 @@ class Topics:
             self.found[part] = topic
 
     def _new_topic(self, part: str) -> NewTopic:
-        replicas = min(3, self.brokers)
         settings = {
             "cleanup.policy": "delete",
             "message.timestamp.type": "LogAppendTime",  # or a sender's wrong clock would expire its request
-            "min.insync.replicas": str(max(1, replicas - 1)),
+            "min.insync.replicas": str(max(1, self.replicas - 1)),
         }
         if part in PERMANENT:
             settings |= KEEP_EVERYTHING | {"max.message.bytes": str(MESSAGE_BYTES)}
         else:
             settings["retention.ms"] = str(7 * 86_400_000)
         partitions = INBOX_PARTITIONS if part == Stream.INBOX else 1
-        return NewTopic(self._cluster.name(part), partitions, replicas, config=settings)
+        return NewTopic(self._cluster.name(part), partitions, self.replicas, config=settings)
