@@ -189,6 +189,8 @@ class Round:
             earlier = by_job[victim][0] if victim in by_job else ()
             by_job[victim] = ((*earlier, *[pod.lease for pod in pods]), not surplus, verdict)
             freed += charge
+            for pod in pods:
+                self._donors.evicting(pod)
             changed[other.account] = None
             self._lowered.append(other.account)
         for victim, (leases, whole, facts) in by_job.items():

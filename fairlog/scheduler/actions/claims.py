@@ -13,7 +13,7 @@ from fairlog.scheduler.model.vectors import BELOW_DEVICES
 from fairlog.scheduler.state import State
 
 # After this many nodes on which only the shares stood in the way, a reclaim looks for lone victims only.
-MAX_REFUSALS = 12
+MAX_REFUSALS = 8
 
 
 class Claim:
@@ -26,6 +26,7 @@ class Claim:
         "_barred",
         "_ceiling",
         "_index",
+        "_is_lone",
         "_reachable",
         "_refusals",
         "_rooms",
@@ -45,6 +46,8 @@ class Claim:
         self._ceiling: int | None = None  # the highest class whose whole jobs may go; None for surplus pods only
         self._reachable: dict[Seat | None, bool] = {}
         self._refusals = 0
+        # One pod that only room keeps out has tried every node as it is, so only its victims' nodes can take it.
+        self._is_lone = rules.group.pods == 1 and not rules.seat.caps
         # In a namespace, jobs with more devices than the claimant asks for go last: those could be left idle.
         self._wasteful_above = rules.group.need.amount | BELOW_DEVICES
 
@@ -93,36 +96,36 @@ class Claim:
         return False
 
     def _make_room(self, task: int, shape: Shape, count: int) -> bool:
-        victims, plan = self.victims, self.victims.plan
-        if self._rules.group.pods > 1 or self._rules.seat.caps:  # a lone pod has tried the room that needs no victim
+        victims, plan, donors = self.victims, self.victims.plan, self._rules.donors
+        if not self._is_lone:
             count = plan.place(task, shape, count)
         tried: set[tuple[Node, bool]] = set()
         self._refusals = 0
+        probe, asked, rooms = shape.probe, shape.asked, plan.rooms
         while count:
             mark = len(victims.chosen)
             for pod in self._pods_in_order():
-                node = pod.node
-                room = plan.room(node)
-                alone = shape.fits(room + pod.job.template.shapes[pod.task].amount)
-                attempt = (node, pod.job.template.need.amount > self._wasteful_above)
-                together = self._refusals < MAX_REFUSALS and attempt not in tried
-                if (alone or together) and plan.suits(node, shape):
-                    if (alone and victims.take(pod, self._ceiling)) or (
-                        together and self._clear(*attempt, shape, room)
-                    ):
+                node, template = pod.node, pod.job.template
+                room = rooms[node] if node in rooms else node.free + node.stopping
+                alone = (room + template.shapes[pod.task].amount + probe) & asked == asked
+                if alone and plan.suits(node, shape) and victims.take(pod, self._ceiling):
+                    break
+                if self._refusals < MAX_REFUSALS and (room + donors.evictable(node) + probe) & asked == asked:
+                    attempt = (node, template.need.amount > self._wasteful_above)
+                    if attempt not in tried and plan.suits(node, shape) and self._clear(*attempt, shape, room):
                         break
                     tried.add(attempt)
             else:
                 return False
-            count = plan.fill(task, shape, count, (node,))
-            if count:
+            if count := plan.fill(task, shape, count, (node,)):
                 freed = [pod.node for pods, _ in victims.chosen[mark:] for pod in pods if plan.suits(pod.node, shape)]
                 count = plan.fill(task, shape, count, freed)
         return True
 
     def _clear(self, node: Node, wasteful: bool, shape: Shape, room: int) -> bool:
         """Takes several victims on one node: in order, or failing that the largest first, which needs the fewest."""
-        victims, reachable, pods = self.victims, self._reachable, []
+        victims, reachable = self.victims, self._reachable
+        amounts: dict[Pod, int] = {}
         for pod in node.pods:
             job = pod.job
             if (
@@ -130,23 +133,22 @@ class Claim:
                 and (wasteful or job.template.need.amount <= self._wasteful_above)
                 and victims.is_open(pod)
             ):
-                pods.append(pod)
-                room += job.template.shapes[pod.task].amount
-        if not shape.fits(room):
+                amounts[pod] = job.template.shapes[pod.task].amount
+        if not shape.fits(room + sum(amounts.values())):
             return False
         mark = len(victims.chosen)
         for choose in (self._first_in_order, _largest):
-            left, room = pods, victims.plan.room(node)
-            while lacking := ~(room + shape.probe) & shape.asked:
-                left = [p for p in left if lacking & p.job.template.shapes[p.task].asked and p not in victims.pods]
-                if not left:
-                    victims.undo(mark)
-                    break
-                left.remove(pod := choose(left))
+            left = dict(amounts)
+            while shape.fits(victims.plan.room(node) + sum(left.values())):
+                if not (lacking := ~(victims.plan.room(node) + shape.probe) & shape.asked):
+                    return True
+                del left[pod := choose([pod for pod in left if lacking & pod.job.template.shapes[pod.task].asked])]
                 if victims.take(pod, self._ceiling):
-                    room = victims.plan.room(node)
-            else:
-                return True
+                    if len(pod.job.pods) > 1:
+                        left = {each: amount for each, amount in left.items() if each not in victims.pods}
+                elif pod.job.seat and victims.gone.get(pod.job.seat.account) and len(pod.job.pods) == 1:
+                    left = {each: amount for each, amount in left.items() if each.job.seat is not pod.job.seat}
+            victims.undo(mark)
         self._refusals += self._rules.reclaims
         return False
 
@@ -161,19 +163,13 @@ class Claim:
 
     def _first_in_order(self, pods: list[Pod]) -> Pod:
         victims, most = self.victims, self._wasteful_above
-        places = {
-            seat: (seat.priority, [-self._level(account) for account in seat.account.path])
-            for seat in {pod.job.seat for pod in pods}
-            if seat
-        }
-
-        def place(pod: Pod) -> tuple[object, ...]:
-            job = pod.job
-            assert job.seat
-            is_minimum = not job.template.grows or victims.spare(job, pod.task) <= 0
-            return is_minimum, places[job.seat], job.template.need.amount > most, -job.rank, -pod.lease
-
-        return min(pods, key=place)
+        if self._rules.donors.growing:
+            pods = [pod for pod in pods if victims.spare(pod.job, pod.task) > 0] or pods
+        if len(seats := {pod.job.seat for pod in pods}) > 1:
+            places = {s: (s.priority, [-self._level(account) for account in s.account.path]) for s in seats if s}
+            first = min(places.values())
+            pods = [pod for pod in pods if pod.job.seat and places[pod.job.seat] == first]
+        return max(pods, key=lambda pod: (pod.job.template.need.amount <= most, pod.job.rank, pod.lease))
 
     def _pods_in_order(self, under: Meter | None = None) -> Iterator[Pod]:
         rules, victims, most = self._rules, self.victims, self._wasteful_above
@@ -213,25 +209,32 @@ class Claim:
     def _spare_needless(self) -> None:
         """Lets go of each victim without which the job still fits, the last chosen first."""
         victims, group, index = self.victims, self._rules.group, self._index
+        nodes = {pod.node for pod in victims.pods if victims.plan.suits(pod.node, group.shape)}
         victims.plan = Plan(index, dict(self._rooms))
         rooms = victims.plan.rooms
         for pod in victims.pods:
             rooms[pod.node] = victims.plan.room(pod.node) + pod.job.template.shapes[pod.task].amount
         whole = {pods[0].job for pods, (_, _, surplus, _) in victims.chosen if not surplus}
-        for at in reversed(range(len(victims.chosen))):
+        for at in reversed(range(chosen := len(victims.chosen))):
             victim = pods, (_, _, surplus, _) = victims.chosen[at]
             if surplus and pods[0].job in whole:
                 continue
             victims.count(victim, -1)
-            if all(map(self._has_headroom, self._rules.seat.caps)) and (
-                spots := find_spots(self._state.matcher, index, group, rooms)
-            ):
+            if self._is_lone:
+                fitting = sorted((node.number, node) for node in nodes if group.shape.fits(rooms[node]))
+                spots = [(group.tasks[0][0], node) for _, node in fitting[:1]]
+            elif all(map(self._has_headroom, self._rules.seat.caps)):
+                spots = find_spots(self._state.matcher, index, group, rooms) or []
+            else:
+                spots = []
+            if spots:
                 self.spots = spots
                 del victims.chosen[at]
                 whole.discard(pods[0].job)
             else:
                 victims.count(victim, 1)
-        victims.all_pass()
+        if len(victims.chosen) < chosen:
+            victims.all_pass()
 
 
 def _largest(pods: list[Pod]) -> Pod:

@@ -3,6 +3,8 @@
 from bisect import bisect_left, insort
 
 from fairlog.scheduler.actions.fair_share import divide
+from fairlog.scheduler.model.jobs import Pod
+from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Account, Pool, Seat
 from fairlog.scheduler.state import State
 
@@ -23,6 +25,7 @@ class Donors:
         self.changed: dict[Account, None] = {}  # namespaces whose use is not yet ranked
         self._rankings: dict[Account, list[Entry]] = {}
         self._entries: dict[Account, Entry] = {}
+        self._evictable: dict[Node, int] = {}
         self._steps: dict[tuple[int, ...], list[Step]] = {}
         self._protected: float | None = None
 
@@ -38,23 +41,38 @@ class Donors:
         return self._rankings.get(parent, [])
 
     def _rank(self, namespaces: set[Account]) -> None:
-        for namespace in namespaces:
-            last = max([seat.running[-1].rank for seat in namespace.seats if seat.running], default=0)
-            account = namespace
+        rankings, entries = self._rankings, self._entries
+        for account in namespaces:
+            last = min([-seat.running[-1].rank for seat in account.seats if seat.running] or [0])
             while parent := account.parent:
-                ranking = self._rankings.setdefault(parent, [])
-                if old := self._entries.get(account):
-                    del ranking[bisect_left(ranking, old)]
-                level = account.level() if len(parent.children) > 1 else 0.0
-                self._entries[account] = entry = (-level, -last, account.name, account)
-                insort(ranking, entry)
-                account, last = parent, -ranking[0][1]
+                if len(parent.children) == 1:
+                    entries[account] = entry = (0.0, last, account.name, account)
+                    rankings[parent] = [entry]
+                else:
+                    ranking = rankings.setdefault(parent, [])
+                    if old := entries.get(account):
+                        del ranking[bisect_left(ranking, old)]
+                    entries[account] = entry = (-account.level(), last, account.name, account)
+                    insort(ranking, entry)
+                    last = ranking[0][1]
+                account = parent
 
     def above(self, parent: Account, level: float, own: Account) -> list[Entry]:
         """The part of its ranking that is above the level, and then `own`, inside which paths part further down."""
         ranking = self.ranking(parent)
         entries = ranking[: bisect_left(ranking, (-level,))]
         return [*entries, self._entries[own]] if own.children and own in self._entries else entries
+
+    def evictable(self, node: Node) -> int:
+        """At least what evictions could free on the node."""
+        if (amount := self._evictable.get(node)) is None:
+            pods = [pod for pod in node.pods if pod.job.template.preemptible and not pod.stopping]
+            amount = self._evictable[node] = sum([pod.job.template.shapes[pod.task].amount for pod in pods])
+        return amount
+
+    def evicting(self, pod: Pod) -> None:
+        if pod.node in self._evictable:
+            self._evictable[pod.node] -= pod.job.template.shapes[pod.task].amount
 
     def steps(self, priority: int, surplus: bool, preempts: bool, reclaims: bool, guaranteed: bool) -> list[Step]:
         """How a claimant's search widens: preempt, then reclaim; surplus pods, then whole jobs class by class."""

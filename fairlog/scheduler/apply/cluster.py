@@ -7,6 +7,7 @@ from fairlog.events.settings import Settings
 from fairlog.scheduler.apply.ledger import count_capacity
 from fairlog.scheduler.apply.rebuild import rebuild_accounts
 from fairlog.scheduler.apply.requests import Refusal
+from fairlog.scheduler.apply.transitions import regroup_growth
 from fairlog.scheduler.model.nodes import ForeignPod, Node
 from fairlog.scheduler.model.vectors import Ask
 from fairlog.scheduler.state import ExecutorStatus, State
@@ -59,6 +60,9 @@ def node_reported(state: State, row: Row, record: int) -> None:
         node = Node(report, state.next_node, state.pool(report.pool))
         state.next_node += 1
     attach(state, node, report)
+    for pod in node.pods:
+        if pod.job.notes.growth:
+            regroup_growth(state, pod.job)  # its value of the topology key may have changed
 
 
 def attach(state: State, node: Node, report: NodeReported) -> None:
@@ -72,7 +76,8 @@ def attach(state: State, node: Node, report: NodeReported) -> None:
     if node.stopping:
         node.pool.stopping[node] = None
     _node_changed(state, node)
-    _forget_idle_executors(state)
+    if state.executors:
+        _forget_idle_executors(state)
 
 
 def _detach(state: State, node: Node) -> None:

@@ -4,14 +4,13 @@ from fairlog.events.catalog import Row
 from fairlog.scheduler.apply.ledger import charge_hold, charge_overdue
 from fairlog.scheduler.apply.transitions import (
     drop_hold,
+    get_placed,
     join_lines,
     lease,
     regroup_growth,
     remove_pod,
     rerank,
     start_waiting,
-    stop_waiting,
-    take_seat,
     tell_to_stop,
     watch,
     withdraw,
@@ -88,8 +87,8 @@ def room_held(state: State, row: Row) -> None:
     hold = Hold(tuple([(task, state.nodes[name]) for task, name in spots]), state.next_hold)
     state.next_hold += 1
     if (seat := job.seat) is None:
-        stop_waiting(state, job)
-        job.phase, seat = HELD, take_seat(job, hold.spots[0][1].pool)
+        seat = get_placed(state, job, hold.spots[0][1].pool)
+        job.phase = HELD
     notes.hold = hold
     if reclaimed:
         notes.reclaimed = True

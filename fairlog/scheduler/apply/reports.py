@@ -17,15 +17,11 @@ def _live_pod(state: State, job_id: str, number: int) -> Pod | None:
 
 def pod_started(state: State, row: Row, record: int) -> None:
     if (pod := _live_pod(state, row[0], row[1])) and not pod.started:
-        _start(state, pod)
-
-
-def _start(state: State, pod: Pod) -> None:
-    pod.started = True
-    if not pod.stopping:
-        del state.unstarted[pod]
-    if state.observer:
-        state.observer.pod_started(pod)
+        pod.started = True
+        if not pod.stopping:
+            del state.unstarted[pod]
+        if state.observer:
+            state.observer.pod_started(pod)
 
 
 def pod_ended(state: State, row: Row, record: int) -> None:
@@ -62,6 +58,6 @@ def pods_adopted(state: State, row: Row, record: int) -> Refusal | None:
     ):
         return "rejected", "the pods are fewer than the job's minimum, or more than its replicas", ""
     lease(state, job, pods, state.nodes[spots[0][1]].pool, 0)
-    for pod in job.pods.values():
-        _start(state, pod)
+    for number in job.pods:
+        pod_started(state, (job_id, number), record)
     return None

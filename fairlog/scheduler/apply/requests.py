@@ -19,10 +19,13 @@ def job_submitted(state: State, row: Row, record: int) -> Refusal | None:
     spec = template.spec if template else JobSpec.unpack(packed)
     if client_id and (earlier := state.client_ids.get(client_key(spec.queue, client_id))):
         return "duplicate", f"client_id {client_id} was submitted before", earlier
-    if objection := _objection(state, spec, template is None):
-        state.remember_finished(job_id, "rejected")
-        return "rejected", objection, job_id
-    template = template or state.template(packed, spec)
+    size = state.queue_sizes.get(spec.queue, 0) + 1
+    if template is None or template.accepted is not state.settings or size > MAX_JOBS_IN_QUEUE:
+        if objection := _objection(state, spec, template is None):
+            state.remember_finished(job_id, "rejected")
+            return "rejected", objection, job_id
+        template = template or state.template(packed, spec)
+        template.accepted = state.settings
     rank = state.next_submission - (priority << PRIORITY_SHIFT) if priority else state.next_submission
     state.next_submission += SUBMISSION_STEP
     job = Job(job_id, name, rank, template, record)
@@ -32,7 +35,7 @@ def job_submitted(state: State, row: Row, record: int) -> Refusal | None:
         start_waiting(state, job)
     state.jobs[job_id] = job
     template.jobs += 1
-    state.queue_sizes[spec.queue] += 1
+    state.queue_sizes[spec.queue] = size
     if client_id or job_set or labels:
         notes = job.noted()
         notes.client_id, notes.job_set, notes.labels = client_id, job_set, labels
@@ -62,7 +65,7 @@ def _objection(state: State, spec: JobSpec, is_new: bool) -> str:
         if not queue.parent:
             break
         queue = state.settings.queues[queue.parent]
-    if state.queue_sizes[name] >= MAX_JOBS_IN_QUEUE:
+    if state.queue_sizes.get(name, 0) >= MAX_JOBS_IN_QUEUE:
         return f"queue {name} already has {MAX_JOBS_IN_QUEUE:,} unfinished jobs"
     if is_new:
         if spec.priority_class not in state.settings.classes:

@@ -51,12 +51,13 @@ def join_lines(state: State, group: Group) -> None:
 
 
 def enter_group(state: State, job: Job, group: Group) -> None:
-    group.add(job)
-    if not group.surplus:
-        state.uncounted[group] = None
-    if len(group.jobs) == 1:
-        join_lines(state, group)
-        if not group.surplus:
+    jobs = group.jobs
+    insert_ranked(jobs, job)
+    state.uncounted[group] = None
+    if jobs[0] is job:
+        group.move()
+        if len(jobs) == 1:
+            join_lines(state, group)
             state.unchecked[job.template] = state.unexplained[job.template] = None
 
 
@@ -64,7 +65,7 @@ def start_waiting(state: State, job: Job) -> None:
     job.phase = WAITING
     if not state.enqueues:
         job.template.admitted_through = state.next_submission - 1
-    enter_group(state, job, group_of(state, job))
+    enter_group(state, job, job.template.group if job.notes is PLAIN else group_of(state, job))
     state.at_rest = False
 
 
@@ -118,6 +119,14 @@ def take_seat(job: Job, pool: Pool) -> Seat:
     return seat
 
 
+def get_placed(state: State, job: Job, pool: Pool) -> Seat:
+    """A waiting job gets pods or a hold."""
+    if pool.reservation and pool.reservation.job is job:
+        job.noted().reserved_since = state.blocked[job]
+    stop_waiting(state, job)
+    return take_seat(job, pool)
+
+
 def leave_seat(job: Job, seat: Seat) -> None:
     seat.jobs -= 1
     if job.phase not in FINAL_PHASES:
@@ -149,16 +158,15 @@ def drop_hold(job: Job, seat: Seat) -> None:
 def lease(state: State, job: Job, pods: Iterable[tuple[int, int, int, str]], pool: Pool, cycle: int) -> None:
     template, seat, observer = job.template, job.seat, state.observer
     if seat is None:
-        if pool.reservation and pool.reservation.job is job:
-            job.noted().safe_until = 2 * state.now - state.blocked[job]
-            state.wake(job, job.notes.safe_until)
-        stop_waiting(state, job)
-        seat = take_seat(job, pool)
+        seat = get_placed(state, job, pool)
     else:
         drop_hold(job, seat)
     if starting := job.phase != RUNNING:
         job.phase, job.pods = RUNNING, {}
         list_running(job, seat)
+        if since := job.notes.reserved_since:
+            job.notes.reserved_since, job.notes.safe_until = 0, 2 * state.now - since
+            state.wake(job, job.notes.safe_until)
         if template.grows:
             job.count_pods_afresh()
     for number, task, index, node in pods:
@@ -216,7 +224,7 @@ def withdraw(state: State, job: Job, phase: str, reason: str, detail: str | None
     if seat:
         if job.notes is not PLAIN:
             drop_hold(job, seat)
-            job.notes.finishing = False
+            job.notes.finishing, job.notes.reserved_since, job.notes.safe_until = False, 0, 0
             if job.notes.growth:
                 regroup_growth(state, job)
         if was == RUNNING:

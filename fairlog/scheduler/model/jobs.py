@@ -41,7 +41,19 @@ class Shape(Ask):
 
 class Template:
     __slots__ = (
-        *("admitted_through", "checked", "full", "group", "groups", "grows", "jobs", "minimum", "need", "node_need"),
+        *(
+            "accepted",
+            "admitted_through",
+            "checked",
+            "full",
+            "group",
+            "groups",
+            "grows",
+            "jobs",
+            "minimum",
+            "need",
+            "node_need",
+        ),
         *("packed", "pools", "preemptible", "priority_class", "reason", "seat_key", "shapes", "spec", "wanted"),
     )
     # These follow from the spec and the settings; see `State.derive`.
@@ -65,6 +77,7 @@ class Template:
         self.pools: tuple[str, ...] | None = None  # that it could fit; None until a cycle has looked
         self.admitted_through = -1  # without a pool, jobs submitted up to here are still queued, not pending
         self.reason: tuple[str, str, int, str] | None = None  # the last `JobsWaiting`, while any job waits
+        self.accepted: object = None  # the settings under which such jobs were last found valid
         self.checked = -1  # the cluster's epoch at which `pools` was found right
 
     def waiting_groups(self) -> list[Group]:
@@ -96,6 +109,7 @@ class Notes:
     reclaimed = False  # it took room by reclaim and has not been evicted since
     backoffs = 0
     backoff_until = 0
+    reserved_since = 0  # when its wait began, from the end of its reservation until it starts
     safe_until = 0  # from reclaim for fairness, having started from a reservation
     hold: Hold | None = None
     growth: tuple[Group, ...] = ()  # where it waits for more pods

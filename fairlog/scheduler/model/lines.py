@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import deque
 from typing import TYPE_CHECKING
 
-from fairlog.scheduler.model.jobs import Job, Shape, Template, insert_ranked, remove_ranked
+from fairlog.scheduler.model.jobs import Job, Shape, Template, remove_ranked
 from fairlog.scheduler.model.vectors import Ask, Lanes
 
 if TYPE_CHECKING:
@@ -52,18 +52,16 @@ class Group:
                 self.pods += count
             self.shape = template.shapes[first]
 
-    def add(self, job: Job) -> None:
-        insert_ranked(self.jobs, job)
-        if self.jobs[0] is job:
-            self.move()
-
     def remove(self, job: Job) -> None:
-        was_first = self.jobs[0] is job
-        remove_ranked(self.jobs, job)
-        if not self.jobs:
-            self.leave_lines()
-        elif was_first:
+        jobs = self.jobs
+        if jobs[0] is not job:
+            remove_ranked(jobs, job)
+            return
+        jobs.popleft()
+        if jobs:
             self.move()
+        else:
+            self.leave_lines()
 
     def move(self) -> None:
         """Takes the place of its first job."""
@@ -72,12 +70,11 @@ class Group:
         for line in self.lines:
             ranks = line.ranks
             at = bisect_left(ranks, old)
-            to = bisect_left(ranks, new) - (new > old)
-            if at == to:
+            if new > old and (ranks[-1] == old or ranks[at + 1] > new):
                 ranks[at] = new
             else:
                 del ranks[at], line.groups[at]
-                ranks.insert(to, new)
+                ranks.insert(to := bisect_left(ranks, new), new)
                 line.groups.insert(to, self)
 
     def join(self, line: Line) -> None:

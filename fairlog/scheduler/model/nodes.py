@@ -107,7 +107,7 @@ class Matcher:
         self.by_label: dict[str, dict[str, set[Node]]] = {}
         self._nodes: set[Node] = set()
         self._constraints: WeakValueDictionary[tuple[object, ...], Constraint] = WeakValueDictionary()
-        self._plain = self._constraints[(), (), ()] = Constraint((), (), ())
+        self._plain = Constraint((), (), ())
 
     def constraint(self, selector: Labels, tolerations: tuple[Toleration, ...], affinity: Affinity) -> Constraint:
         if not (selector or tolerations or affinity):
@@ -131,7 +131,9 @@ class Matcher:
         self._nodes.add(node)
         for key, value in node.labels.items():
             self.by_label.setdefault(key, {}).setdefault(value, set()).add(node)
-        for constraint in self._constraints.values():
+        if not (node.report.taints and self._plain.objection(node)):
+            self._plain.nodes.add(node)
+        for constraint in self._constraints.values() if self._constraints else ():
             if not constraint.objection(node):
                 constraint.nodes.add(node)
 
@@ -141,5 +143,5 @@ class Matcher:
             self.by_label[key][value].remove(node)
             if not self.by_label[key][value]:
                 del self.by_label[key][value]
-        for constraint in self._constraints.values():
+        for constraint in (self._plain, *self._constraints.values()):
             constraint.nodes.discard(node)
