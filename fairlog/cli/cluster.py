@@ -12,6 +12,7 @@ from fairlog.events.log import Log, Stream
 from fairlog.events.specs import DEFAULT, in_user_units, is_in_bytes
 
 if TYPE_CHECKING:
+    from fairlog.scheduler.follower import Follower
     from fairlog.scheduler.model.nodes import Node
     from fairlog.scheduler.state import State
 
@@ -33,21 +34,26 @@ def nodes(log: LogOption = None, format: FormatOption = Format.TABLE) -> None:
     print_rows(NODE_COLUMNS, (_node_row(state, state.nodes[name], format) for name in sorted(state.nodes)), format)
 
 
-def hint_at_unchecked(log: Log, events_read: int) -> None:
-    if not log.has_scheduler():
-        unchecked = log.end(Stream.EVENTS) > events_read
+def hint_at_unchecked(log: Log, follower: "Follower | None" = None) -> None:
+    """A list shows what a scheduler has read, which misleads while none runs."""
+    if not log.simulated and not log.has_scheduler():
+        unchecked = log.end(Stream.EVENTS) > (follower or _caught_up(log)).cursor.events_offset
         stored = ", so some requests are stored but not yet checked, and do not show here" if unchecked else ""
-        if not log.simulated:
-            say(f"no scheduler is running{stored}; `fairlog up` starts one")
+        say(f"no scheduler is running{stored}; `fairlog up` starts one")
+
+
+def _caught_up(log: Log) -> "Follower":
+    from fairlog.scheduler.follower import Follower
+
+    with closing(Follower(log)) as follower:
+        follower.catch_up()
+        return follower
 
 
 def _state(address: str | None) -> "State":
-    from fairlog.scheduler.follower import Follower
-
-    with open_log(address) as log, closing(Follower(log)) as follower:
-        state = follower.catch_up()
-        hint_at_unchecked(log, follower.cursor.events_offset)
-        return state
+    with open_log(address) as log:
+        hint_at_unchecked(log, follower := _caught_up(log))
+        return follower.state
 
 
 def _queue_rows(state: "State", format: Format) -> Iterator[tuple[Any, ...]]:
@@ -93,14 +99,14 @@ def _node_row(state: "State", node: "Node", format: Format) -> tuple[Any, ...]:
 def _amounts(amounts: Iterable[tuple[str, int]], format: Format) -> object:
     return _mapping(
         {
-            name: _size(amount) if is_in_bytes(name) and format is Format.TABLE else in_user_units(name, amount)
+            name: size(amount) if is_in_bytes(name) and format is Format.TABLE else in_user_units(name, amount)
             for name, amount in sorted(amounts)
         },
         format,
     )
 
 
-def _size(count: int) -> str:
+def size(count: int) -> str:
     power = min(max(count.bit_length() - 1, 0) // 10, 6)
     return f"{round(count / 1024**power, 1):g}{['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'][power]}"
 

@@ -1,7 +1,7 @@
 """Shows jobs' output, and tells on standard error what happens to them. For `logs` and `submit --wait`."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TextIO
 
 from fairlog.cli.output import printable, say
@@ -15,7 +15,7 @@ _TERMINAL_COMMANDS = re.compile(rb"\x1b(?!\[[0-9;]*[mK])|[\x00-\x07\x0b\x0c\x0e-
 
 class JobNames(NamedTuple):
     name: str
-    tasks: Sequence[str]
+    tasks: list[str]
 
     def pod_name(self, source: Source) -> str:
         return f"{task}-{source.place}" if (task := self.tasks[source.task]) else str(source.place)

@@ -28,13 +28,13 @@ def logs(
 ) -> None:
     """Show what a job has written to standard output and error."""
     from fairlog.cli.job_output import JobOutput
-    from fairlog.cli.lookup import latest_id, past_of
+    from fairlog.cli.lookup import latest_id, pasts_of
     from fairlog.executors.tail import tail
 
     with open_log(log) as opened:
         offset = opened.end(Stream.DECISIONS)
         job_id = latest_id(opened, job)
-        past = past_of(opened, job_id)
+        past = pasts_of(opened, [job_id])[job_id]
 
         def wanted(source: "Source") -> bool:
             return pod in (None, str(source.place), past.job.tasks[source.task], past.job.pod_name(source))

@@ -1,11 +1,11 @@
 """Finds the jobs and nodes that a user names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
 from fairlog.cli.job_output import JobNames
-from fairlog.cli.output import say
+from fairlog.cli.output import rows_of, say
 from fairlog.errors import BadInput
 from fairlog.events.decisions import JobEnded
 from fairlog.events.log import Log
@@ -16,6 +16,11 @@ from fairlog.scheduler.state import State
 
 SHORTEST_PREFIX = 4
 SHOWN = 8
+PODS = """
+    SELECT jobs.job_id, name, state, reason, lease, opens_attempt, task, pod_index, node
+    FROM jobs LEFT JOIN stored.pod_leases ON job = job_number
+    WHERE jobs.job_id IN (SELECT unnest($ids)) ORDER BY job_number, lease
+"""
 
 
 class Named(NamedTuple):
@@ -27,7 +32,7 @@ class Named(NamedTuple):
 class Past(NamedTuple):
     job: JobNames
     attempts: list[list[Source]]
-    end: JobEnded | None
+    end: JobEnded | None = None
 
 
 def check_nodes(log: Log, names: Sequence[str]) -> None:
@@ -63,8 +68,25 @@ def latest_id(log: Log, word: str) -> str:
     return job.job_id
 
 
-def past_of(log: Log, job_id: str) -> Past:
-    raise NotImplementedError
+def pasts_of(log: Log, job_ids: Collection[str]) -> dict[str, Past]:
+    """Each job's pods so far, and its end if it has one."""
+    if not job_ids:
+        return {}
+    # Only the state names the tasks that have had no pod yet.
+    live = (job for job in map(_preview(log).jobs.get, job_ids) if job)
+    pasts = {job.id: Past(JobNames(job.name, [each.name for each in job.template.spec.tasks]), []) for job in live}
+    for job_id, name, state, reason, lease, opens_attempt, task, place, node in _select(log, PODS, ids=list(job_ids)):
+        past = pasts.setdefault(job_id, Past(JobNames(name, []), []))
+        if state not in ("pending", "queued", "running"):
+            pasts[job_id] = past._replace(end=JobEnded(job_id, state, reason or ""))
+        if lease is None:
+            continue
+        if (task := task or "") not in past.job.tasks:
+            past.job.tasks.append(task)
+        if opens_attempt:
+            past.attempts.append([])
+        past.attempts[-1].append(Source(job_id, lease, past.job.tasks.index(task), place, node))
+    return pasts
 
 
 def _preview(log: Log) -> State:
@@ -105,4 +127,4 @@ def _only(word: str, jobs: Sequence[Named]) -> Named:
 def _select(log: Log, sql: str, **parameters: object) -> Iterable[tuple[Any, ...]]:
     from fairlog.projections.query import run_sql
 
-    return (tuple(row.values()) for row in run_sql(log, sql, parameters).to_pylist())
+    return rows_of(run_sql(log, sql, parameters))

@@ -131,7 +131,7 @@ def _dry_run(client: "Client", checked: "Submission", format: Format) -> None:
 
 def _wait(client: "Client", checked: "Submission", format: Format) -> None:
     from fairlog.cli.job_output import JobNames, JobOutput
-    from fairlog.cli.lookup import past_of
+    from fairlog.cli.lookup import pasts_of
     from fairlog.executors.tail import tail
 
     outcomes = client.send(checked)
@@ -144,8 +144,7 @@ def _wait(client: "Client", checked: "Submission", format: Format) -> None:
         refuse_rejected(outcomes)
         say(f"job {outcomes[0].job_id}: {outcomes[0].status}" if len(outcomes) == 1 else f"{len(outcomes)} jobs")
         names = {each.job_id: JobNames(each.name, own) for each, own in zip(outcomes, tasks, strict=True)}
-        repeats = {each.job_id for each in outcomes if each.status == "duplicate"}
-        earlier = {job_id: past_of(client.log, job_id) for job_id in sorted(repeats)}
+        earlier = pasts_of(client.log, [each.job_id for each in outcomes if each.status == "duplicate"])
         names |= {job_id: past.job for job_id, past in earlier.items()}
         ended = {job_id: past.end for job_id, past in earlier.items() if past.end}
         sources = [source for past in earlier.values() for attempt in past.attempts for source in attempt]

@@ -1,0 +1,59 @@
+"""Bad input, and what the commands do while nothing runs."""
+
+import subprocess
+import sys
+
+import pytest
+
+from fairlog import Client
+from tests.support.command_line import FAIRLOG
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("submit", "name a job file"),
+        ("submit job.yaml -- true", "not both"),
+        ("submit missing.yaml", "missing.yaml: No such file"),
+        ("submit job.yaml", "job.yaml, line 2: resorces"),
+        ("submit --memory lots -- true", "memory: expected a quantity"),
+        ("submit --env hunter2 -- true", "--env: expected KEY=VALUE"),
+        ("submit --frobnicate", "No such option"),
+        ("up --resources cpu=many", "--resources.cpu: expected a quantity"),
+        ("cancel", "name the jobs"),
+        ("jobs --state asleep", "--state: expected one of"),
+        ("nodes", "there is no log"),
+        ("watch --timeout soon", "--timeout: expected a duration"),
+    ],
+)
+def test_bad_input_exits_2_and_creates_nothing(cli, tmp_path, words, message):
+    (tmp_path / "job.yaml").write_text("command: 'true'\nresorces: {cpu: 1}\n")
+    done = cli(*words.split(), code=2)
+    assert message in done.stderr
+    assert "hunter2" not in done.stderr
+    assert not (tmp_path / "log").exists()
+
+
+def test_a_request_is_stored_and_said_to_be_unchecked(cli):
+    (row,) = cli.rows("publish", "-", input='{"type": "job_submitted", "name": "early", "command": ["true"]}\n')
+    assert row["status"] == "stored"
+    assert "stored but not yet checked" in cli("jobs").stderr
+    assert cli.rows("cancel", "early")[0]["status"] == "stored"
+    assert "no job has the id or name late" in cli("cancel", "late", code=2).stderr
+    assert "no node named nowhere" in cli("cordon", "nowhere", code=2).stderr
+
+
+def test_a_closed_pipe_is_no_error(cli):
+    with Client(cli.address) as client:
+        client.submit(command="true")
+    command = [*FAIRLOG, "submit", "--count=5000", "--", "true"]
+    with subprocess.Popen(command, env=cli.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, fairlog.cli.app as app; app.build_app(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "fairlog.cli.submit" in loaded
+    assert not {"duckdb", "pyarrow", "faust", "confluent_kafka", "rich", "yaml", "pydantic"} & set(loaded)

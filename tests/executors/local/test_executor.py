@@ -1,0 +1,137 @@
+"""The executor, tick by tick, against the real scheduler and real processes."""
+
+import signal
+import time
+from contextlib import ExitStack, closing
+
+import pytest
+
+from fairlog import Client
+from fairlog.errors import LogUnavailable
+from fairlog.events.embedded import EmbeddedLog
+from fairlog.events.log import Stream
+from fairlog.events.records import Heartbeat
+from fairlog.executors.local import executor as module
+from fairlog.executors.local.executor import LocalExecutor
+from fairlog.executors.local.machine import local_node
+from fairlog.executors.local.processes import ProcessTable, send
+from fairlog.scheduler.service import Scheduler
+from tests.support.pids import pid_in, runs
+from tests.support.tools import eventually
+
+AWAIT_GO = "echo ran >> runs; echo $$ > pid; while [ ! -e go ]; do sleep 0.02; done"
+
+
+class FlakyLog(EmbeddedLog):
+    out = False
+
+    def append(self, stream, values):
+        if self.out:
+            raise LogUnavailable("out")
+        return super().append(stream, values)
+
+
+class World:
+    def __init__(self, folder, stack):
+        self.folder, self.stack, self.skew_ms = folder, stack, 0
+        self.log = stack.enter_context(EmbeddedLog(folder / "log", create=True))
+        self.executors_log = stack.enter_context(FlakyLog(folder / "log"))
+        leadership = stack.enter_context(closing(self.log.stand())).elected(1)
+        self.scheduler = Scheduler(self.log, leadership, lambda: time.time_ns() // 10**6 + self.skew_ms)
+        self.client = Client(self.log, confirm=False)
+
+    def executor(self):
+        return self.stack.enter_context(closing(LocalExecutor(self.executors_log, local_node("n", {"cpu": 4}))))
+
+    def submit(self, command, **keys):
+        return self.client.submit(command=command, workdir=self.folder, **keys)[0].job_id
+
+    def run(self, *executors, until):
+        def step():
+            for each in executors:
+                each.tick()
+            self.scheduler.run_cycle()
+            return until()
+
+        eventually(step)
+
+    def state(self, job_id):
+        return self.scheduler.state.job_state(job_id)
+
+    def exists(self, name):
+        return (self.folder / name).exists()
+
+    def last_heartbeat(self):
+        return Heartbeat.unpack(self.log.records(Stream.CONTROL, 0)[-1][1])
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    for name in ("IDLE_TICK_S", "HEARTBEAT_S", "RETRY_S"):
+        monkeypatch.setattr(module, name, 0)
+    with ExitStack() as stack:
+        yield World(tmp_path, stack)
+    for pod in tmp_path.glob("log/executor/pods/*"):
+        send(signal.SIGKILL, ProcessTable().members(pod, None))
+
+
+def test_a_lease_that_was_withdrawn_while_it_was_away_never_runs(world):
+    world.run(world.executor(), until=lambda: world.scheduler.state.nodes)
+    job = world.submit("touch ran")
+    world.run(until=lambda: world.state(job) == "running")
+    world.client.cancel(job)
+    world.run(until=lambda: world.state(job) == "cancelled")
+    world.run(world.executor(), until=lambda: not world.scheduler.state.jobs)
+    assert not world.exists("ran")
+
+
+def test_a_newer_executor_replaces_the_older_and_adopts_its_pods(world):
+    old, job = world.executor(), world.submit(AWAIT_GO)
+    world.run(old, until=lambda: world.exists("pid"))
+    new = world.executor()
+    world.run(old, new, until=lambda: old.replaced)
+    (world.folder / "go").touch()
+    world.run(new, until=lambda: world.state(job) == "succeeded")
+    assert not new.replaced
+    assert (world.folder / "runs").read_text() == "ran\n"
+
+
+def test_of_two_that_start_at_once_one_stops(world):
+    first, second = world.executor(), world.executor()
+    world.run(first, second, until=lambda: first.replaced)
+    assert not second.replaced
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_report_survives_an_outage_of_the_log(world, restarted):
+    executor, job = world.executor(), world.submit(AWAIT_GO)
+    world.run(executor, until=lambda: world.exists("pid"))
+    world.executors_log.out = True
+    (world.folder / "go").touch()
+    world.run(executor, until=lambda: world.exists(f"log/executor/pods/{job}-0/end"))
+    world.run(executor, until=lambda: True)
+    assert world.state(job) == "running"
+    world.executors_log.out = False
+    executor = world.executor() if restarted else executor
+    world.run(executor, until=lambda: world.state(job) == "succeeded" and not list(world.folder.glob("**/open/*/*")))
+    assert (world.folder / "runs").read_text() == "ran\n"
+
+
+def test_after_an_expiry_it_vouches_for_the_cycle_only_once_the_old_pod_is_gone(world):
+    executor, job = world.executor(), world.submit(f"trap 'touch told' TERM; {AWAIT_GO}")
+    world.run(executor, until=lambda: world.exists("pid"))
+    pid = pid_in(world.folder / "pid")
+    world.run(executor, until=lambda: True)
+    world.skew_ms = 601_000
+    world.run(until=lambda: world.state(job) == "queued")
+    expired_in = world.scheduler.state.cycle
+
+    world.run(executor, until=lambda: world.exists("told"))
+    world.run(executor, until=lambda: True)
+    assert runs(pid)
+    assert world.last_heartbeat().cycle < expired_in
+    assert world.state(job) == "queued"
+
+    (world.folder / "go").touch()
+    world.run(executor, until=lambda: world.state(job) == "succeeded")
+    assert (world.folder / "runs").read_text() == "ran\nran\n"
