@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +14,7 @@ from fairlog.cli.output import print_arrow, print_rows, printable, say
 from fairlog.errors import BadInput
 
 if TYPE_CHECKING:
+    from fairlog.events.log import Log
     from fairlog.projections.query import Limits
 
 SUFFIXES = (".csv", ".json", ".parquet")
@@ -78,6 +80,7 @@ def audit(
     """Answer a common question about history, or list the questions."""
     from fairlog.events.address import open_log
     from fairlog.projections import audits
+    from fairlog.projections.query import Session
 
     flags = {"since": since, "until": until, "at": at, "queue": queue, "job": job, "node": node}
     given = pairs("--param", parameters) | {key: value for key, value in flags.items() if value is not None}
@@ -92,15 +95,15 @@ def audit(
         return
     audits.checked_audit(name, given)
     if show_sql:
-        opened = _open_if_there(log)
-        print("\n".join(map(printable, audits.audit_sql(opened, name, **given).splitlines())))
+        with _open_if_there(log) as found, Session(found) if found else nullcontext() as session:
+            print("\n".join(map(printable, audits.audit_sql(session, name, **given).splitlines())))
         return
     limits = _limits(timeout, memory)
     with open_log(log) as opened:
         _deliver(audits.run_audit(opened, name, limits=limits, **given), format, output)
 
 
-def _open_if_there(address: str | None) -> Any:
+def _open_if_there(address: str | None) -> AbstractContextManager[Log | None]:
     """For what can be shown before there is a log. One that was named must exist."""
     from fairlog.events.address import open_log
 
@@ -109,7 +112,7 @@ def _open_if_there(address: str | None) -> Any:
     except BadInput:
         if address:
             raise
-        return None
+        return nullcontext()
 
 
 def _describe(address: str | None, format: Format, output: Path | None) -> None:
@@ -120,8 +123,8 @@ def _describe(address: str | None, format: Format, output: Path | None) -> None:
     from fairlog.projections.schema import views
 
     described, header, where = columns(), ["column", "type", "description"], ""
-    if log := _open_if_there(address):
-        with log:
+    with _open_if_there(address) as log:
+        if log:
             catch_up(log)
             where = f"DuckDB file, for any client to open read-only: {database_path(log)}"
     if format is Format.TABLE and not output:

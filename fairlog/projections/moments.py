@@ -1,5 +1,6 @@
 """Reads the moments that people type: a date, a time with or without a zone, or a span before now."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from fairlog.errors import BadInput
@@ -7,6 +8,7 @@ from fairlog.events.requests.units import duration_ms
 
 EPOCH = datetime(1970, 1, 1)
 EXAMPLES = '2026-03-01, "2026-03-01 14:30" (UTC), 2026-03-01T14:30+01:00, "2h ago" or now'
+_SPELT_UNIT = re.compile(r"(sec(ond)?|min(ute)?|hour|day|week)s?")
 
 
 def parse_moment(text: str, now_ms: int) -> int:
@@ -15,8 +17,8 @@ def parse_moment(text: str, now_ms: int) -> int:
     try:
         if words == "now":
             return now_ms
-        if words.endswith("ago"):
-            return now_ms - duration_ms(words.removesuffix("ago"))
+        if span := re.fullmatch(r"(.*[a-z]) +ago", words):
+            return now_ms - duration_ms(_SPELT_UNIT.sub(lambda unit: unit[0][0], span[1]))
         return to_ms(datetime.fromisoformat(words.upper().removesuffix("UTC").strip()))
     except (ValueError, OverflowError):
         raise BadInput(f"cannot read the time {text[:60]!r}; write it like {EXAMPLES}") from None

@@ -13,7 +13,6 @@ from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.state import State
 
 SEGMENT_EVENTS = 200_000  # held in memory at most, unless one cycle has more
-SNAPSHOT_EVENTS = 50_000
 SWEEP_S = 60.0
 
 
@@ -43,7 +42,7 @@ class Projection:
             else:
                 self._start_recording()
             self._since_snapshot += len(step.cycle.decisions) + sum([len(each.events) for _, each in step.inputs])
-            if self._since_snapshot >= max(SNAPSHOT_EVENTS, len(state.jobs) + len(state.finished)):
+            if snapshot.is_due(state, self._since_snapshot):
                 self._save_snapshot()
             yield step.cursor
 

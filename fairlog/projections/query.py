@@ -43,7 +43,7 @@ class Session:
     """Several queries that all see the cycles which the log had when it was opened."""
 
     def __init__(self, log: Log, limits: Limits = DEFAULT_LIMITS) -> None:
-        self._log, self._limits = log, limits
+        self.log, self._limits = log, limits
         self._open()
 
     def run(self, sql: str, parameters: Parameters = None, *, until_cycle: int | None = None) -> pyarrow.Table:
@@ -88,7 +88,7 @@ class Session:
             stderr=subprocess.DEVNULL,
         )
         try:
-            self.manifest = catch_up(self._log)
+            self.manifest = catch_up(self.log)
         except BaseException:
             self.close()
             raise

@@ -45,7 +45,7 @@ def select(connection: duckdb.DuckDBPyConnection, sql: str, parameters: Any) -> 
     is_pragma = any(sql.encode()[start : start + 6].lower() == b"pragma" for start, _ in duckdb.tokenize(sql)[:1])
     if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT or is_pragma:
         raise duckdb.ProgrammingError("expected exactly one SELECT statement")
-    table = connection.execute(statements[0], parameters).to_arrow_table()
+    table: pa.Table = connection.execute(statements[0], parameters).to_arrow_table()
     for place, column in enumerate(table.columns):
         if pa.types.is_interval(column.type):  # which Parquet, pandas and Polars do not have
             spans = [
@@ -77,7 +77,7 @@ def main() -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     files, timeout_s, memory_bytes = pickle.load(requests)
     connection = connect(files, timeout_s, memory_bytes)
-    while requests.peek(1):
+    while True:  # until its parent kills it, or dies and so ends the requests
         definitions, sql, parameters = pickle.load(requests)
         if definitions:
             connection.execute(definitions)

@@ -42,18 +42,21 @@ def find_audit(name: str) -> Audit:
 
 
 def run_audit(log: Log, name: str, /, *, limits: Limits = DEFAULT_LIMITS, **parameters: Any) -> pyarrow.Table:
-    audit = checked_audit(name, parameters)
+    """`parameters.py` says what each parameter means. A moment is a datetime, or text such as "2h ago"."""
+    checked_audit(name, parameters)
     with Session(log, limits) as session:
-        return session.run(_filled(audit, parameters, log, session))
+        return session.run(audit_sql(session, name, **parameters))
 
 
-def audit_sql(log: Log | None, name: str, /, **parameters: Any) -> str:
-    """The query with its parameters written in, ready for `run_sql`. Without a log, names are taken as given."""
-    audit = checked_audit(name, parameters)
-    if log is None:
-        return _filled(audit, parameters, None, None)
-    with Session(log) as session:
-        return _filled(audit, parameters, log, session)
+def audit_sql(session: Session | None, name: str, /, **parameters: Any) -> str:
+    """The query with its parameters written in. Without a session, names are taken as given."""
+    audit, now_ms = checked_audit(name, parameters), time.time_ns() // 1_000_000
+    if session:
+        # Simulated time stops with the last cycle. Real time goes on while nothing happens.
+        now_ms = max(session.manifest.time_ms, 0 if session.log.simulated else now_ms)
+    needs_job = "job" in audit.parameters and "$job IS NULL" not in audit.sql
+    values = literals({key: each for key, each in parameters.items() if each is not None}, now_ms, session, needs_job)
+    return _PARAMETER.sub(lambda found: values[found[1]], audit.sql)
 
 
 def checked_audit(name: str, given: dict[str, Any]) -> Audit:
@@ -61,12 +64,3 @@ def checked_audit(name: str, given: dict[str, Any]) -> Audit:
     if extra := [key for key, value in given.items() if value is not None and key not in audit.parameters]:
         raise BadInput(f"the audit {name} has no parameter {extra[0]}; it takes {', '.join(audit.parameters)}")
     return audit
-
-
-def _filled(audit: Audit, given: dict[str, Any], log: Log | None, session: Session | None) -> str:
-    # Simulated time stops with the last cycle. Real time goes on while nothing happens.
-    last_cycle_ms = session.manifest.time_ms if session else 0
-    now_ms = last_cycle_ms if log and log.simulated else max(last_cycle_ms, time.time_ns() // 1_000_000)
-    needs_job = "job" in audit.parameters and "$job IS NULL" not in audit.sql
-    values = literals({key: value for key, value in given.items() if value is not None}, now_ms, session, needs_job)
-    return _PARAMETER.sub(lambda found: values[found[1]], audit.sql)

@@ -11,7 +11,7 @@ WITH mine AS (
     JOIN jobs AS other ON other.job_number > mine.job_number
     JOIN leases AS lease ON lease.job_number = other.job_number AND ends_with(lease.lease_id, '-0')
     ASOF JOIN my_waits ON lease.cycle >= my_waits.cycle
-    WHERE (my_waits.until IS NULL OR lease.leased_at < my_waits.until)
+    WHERE (my_waits.end_cycle IS NULL OR lease.cycle < my_waits.end_cycle)
         AND lease.leased_at >= $since AND lease.leased_at < $until
     ORDER BY start_cycle, other.job_number
     LIMIT $rows

@@ -7,5 +7,6 @@ SELECT
     cycle,  -- The cycle.
     time AS since,  -- The cycle's time.
     lead(time) OVER (PARTITION BY job, job_id ORDER BY cycle) AS until,  -- When the next row begins; NULL in the last.
+    lead(cycle) OVER (PARTITION BY job, job_id ORDER BY cycle) AS end_cycle,  -- The next row's cycle.
     job AS job_number  -- As in `jobs`.
 FROM stored.job_changes

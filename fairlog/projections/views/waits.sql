@@ -5,7 +5,8 @@ WITH spells AS NOT MATERIALIZED (
     FROM stored.job_changes
     WINDOW later AS (PARTITION BY job, job_id ORDER BY cycle)
 ), reasons AS (
-    SELECT *, row_number() OVER (ORDER BY kind, cycle) AS number, lead(time) OVER later AS end_time
+    SELECT *, row_number() OVER (ORDER BY kind, cycle) AS number,
+        lead(cycle) OVER later AS end_cycle, lead(time) OVER later AS end_time
     FROM stored.wait_reasons
     WINDOW later AS (PARTITION BY kind ORDER BY cycle)
 ), covered AS (
@@ -18,10 +19,11 @@ WITH spells AS NOT MATERIALIZED (
 ), stretches AS (
     SELECT
         job, job_id, rule, resource, shortfall, subject, greatest(covered.cycle, reasons.cycle) AS cycle,
-        greatest(covered.time, reasons.time) AS since, least(covered.end_time, reasons.end_time) AS until
+        greatest(covered.time, reasons.time) AS since, least(covered.end_time, reasons.end_time) AS until,
+        least(covered.end_cycle, reasons.end_cycle) AS end_cycle
     FROM covered JOIN reasons USING (number)
     UNION ALL
-    SELECT job, job_id, own_wait(phase), NULL, NULL, NULL, cycle, time, end_time FROM spells
+    SELECT job, job_id, own_wait(phase), NULL, NULL, NULL, cycle, time, end_time, end_cycle FROM spells
 )
 SELECT
     job_id,  -- The job.
@@ -34,6 +36,7 @@ SELECT
     cycle,  -- The cycle in which the stretch began.
     since,  -- That cycle's time.
     until,  -- When it ended; NULL if it goes on.
+    end_cycle,  -- The cycle in which it ended.
     job AS job_number  -- As in `jobs`.
 FROM stretches
 JOIN (SELECT job, min(queue) AS queue, min(namespace) AS namespace FROM stored.submissions GROUP BY job) USING (job)

@@ -1,0 +1,92 @@
+from datetime import timedelta
+
+import pytest
+
+from fairlog.errors import BadInput
+from fairlog.projections.query import Limits, Session, run_sql
+from tests.projections.reading import tuples
+from tests.projections.story import hour
+
+
+def test_parameters_are_bound(session):
+    query = "SELECT job_id FROM jobs WHERE submitted_at = $at AND name <> $name"
+    assert run_sql(session.log, query, {"at": hour(4), "name": "'; --"}).to_pylist() == [{"job_id": "urgent"}]
+    assert tuples(session.run("SELECT ? + 1;", [1])) == [(2,)]
+
+
+def test_a_span_is_a_duration_and_the_zone_is_utc(session):
+    query = "SELECT finished_at - submitted_at, current_setting('TimeZone') = 'UTC' FROM jobs WHERE name = 'big'"
+    assert tuples(session.run(query)) == [(timedelta(hours=16), True)]
+
+
+def test_the_views_can_be_seen_as_of_a_cycle(session):
+    query = "SELECT state FROM jobs WHERE name = 'urgent'"
+    states = [tuples(session.run(query, until_cycle=cycle)) for cycle in (4, 5, 7, None)]
+    assert states == [[], [("queued",)], [("running",)], [("succeeded",)]]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "",
+        "-- nothing",
+        "SELECT 1; SELECT 2",
+        "DROP VIEW jobs",
+        "CREATE TABLE t AS SELECT 1",
+        "COPY (SELECT 1) TO '{segment}'",
+        "EXPLAIN ANALYZE COPY (SELECT 1) TO '{segment}'",
+        "ATTACH '{outside}.db'",
+        "SET enable_external_access = true",
+        "/* é */ pragma version",
+        "CALL pragma_version()",
+    ],
+)
+def test_only_one_select_is_taken(session, sql, tmp_path):
+    segment = session.manifest.path(session.manifest.segments[0].file)
+    before = segment.read_bytes()
+    with pytest.raises(BadInput, match="exactly one SELECT"):
+        session.run(sql.format(segment=segment, outside=tmp_path / "x"))
+    assert (segment.read_bytes(), list(tmp_path.iterdir())) == (before, [])
+
+
+@pytest.mark.parametrize(
+    "sql", ["FROM '{}/own.csv'", "FROM read_text('{}/own.csv')", "FROM glob('{}/*')", "FROM read_blob('{log}')"]
+)
+def test_no_other_file_is_read(session, sql, tmp_path):
+    (tmp_path / "own.csv").write_text("a\n1\n")
+    with pytest.raises(BadInput, match="Permission Error"):
+        session.run(sql.format(tmp_path, log=session.log.folder / "log.sqlite"))
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("SELEC 1", "Parser Error"),
+        ("SELECT stat FROM jobs", "Candidate bindings"),
+        ("SELECT name::INT FROM jobs", "Conversion Error"),
+        ("SELECT $missing", "missing"),
+        ("SELECT 1\0; DROP VIEW jobs", "not UTF-8 text"),
+        ("SELECT '\udcff'", "not UTF-8 text"),
+    ],
+)
+def test_a_fault_is_bad_input_with_duckdbs_message(session, sql, message):
+    with pytest.raises(BadInput, match=message):
+        session.run(sql)
+
+
+def test_a_query_is_stopped_at_its_time_limit_and_the_next_one_runs(session):
+    with Session(session.log, Limits(timeout_s=0.3)) as hurried:
+        for sql in (
+            "SELECT sum(hash(range)) FROM range(1_000_000_000_000)",
+            "SELECT levenshtein(repeat('a', 300_000), repeat('b', 300_000))",  # one call, which DuckDB cannot interrupt
+        ):
+            with pytest.raises(BadInput, match=r"time limit of 0\.3 s"):
+                hurried.run(sql)
+        assert tuples(hurried.run("SELECT 1")) == [(1,)]
+
+
+def test_a_query_is_stopped_at_its_memory_limit(session):
+    with Session(session.log, Limits(memory_bytes=2**25)) as small:
+        for sql in ("SELECT list(range) FROM range(1_000_000_000)", "SELECT repeat('x', 2_000_000_000)"):
+            with pytest.raises(BadInput, match="memory limit of 32 MiB"):
+                small.run(sql)
