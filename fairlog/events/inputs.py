@@ -125,6 +125,72 @@ class ExecutorObserved(NamedTuple):
     tag: int = 14
 
 
+class ResourcesOrdered(NamedTuple):
+    """Names resources before anything else does. Placement compares them in the reverse of this order."""
+
+    names: tuple[str, ...]
+    tag: int = 15
+
+
+class RestoredPod(NamedTuple):
+    lease: int
+    task: int
+    replica: int  # its index in the task
+    node: str
+    leased_at: int
+    started: bool = True
+    stopping: str = ""  # why it was told to stop
+    overdue_at: int | None = None  # None for a stopping pod: that moment has passed
+
+
+class RestoredJob(NamedTuple):
+    job_id: str
+    pods: tuple[RestoredPod, ...] = ()
+    pool: str = ""  # that its pods and its hold are charged to
+    leases: int = 0  # so far
+    ended: str = ""  # its final state, while its pods stop
+    pools: tuple[str, ...] | None = None  # the last `JobsAdmitted` of like jobs
+    waiting: tuple[str, str, int, str] | None = None  # and their last `JobsWaiting`
+    admitted: bool = False  # like jobs up to this one are queued, though they fit no pool now
+    blocked_since: int | None = None
+    # The rest are the scheduler's notes on a job, under the same names.
+    retries: int = 0
+    setbacks: int = 0
+    avoid: tuple[str, ...] = ()
+    finishing: bool = False
+    reclaimed: bool = False
+    backoffs: int = 0
+    backoff_until: int = 0
+    reserved_since: int = 0
+    safe_until: int = 0
+
+
+class RestoredHold(NamedTuple):
+    job_id: str  # or else
+    foreign_pod: str
+    spots: tuple[tuple[int, str], ...]  # task number, node
+    free_since: int | None = None
+
+
+class StateRestored(NamedTuple):
+    """What a history would have made of the jobs and foreign pods that the events before this one brought.
+
+    It is a scenario's `state:`, valid only in a log's first cycle and before any pod. No raw event becomes one.
+    """
+
+    jobs: tuple[RestoredJob, ...] = ()
+    holds: tuple[RestoredHold, ...] = ()  # oldest first
+    reservations: tuple[tuple[str, str, tuple[tuple[int, str], ...], int | None], ...] = ()  # as in `RoomReserved`
+    deferred: tuple[str, ...] = ()  # job ids
+    lapsed: tuple[str, ...] = ()  # foreign pods
+    finished: tuple[tuple[str, str, str, str], ...] = ()  # job id, final state, queue, client id
+    tag: int = 16
+
+    def each_job(self) -> list[RestoredJob]:
+        """As instances of their classes, which stored values are not."""
+        return [RestoredJob(job[0], tuple(map(RestoredPod._make, job[1])), *job[2:]) for job in self.jobs]
+
+
 def lease_id(job_id: str, lease: int) -> str:
     """A job numbers its leases from 0, one for each pod of each attempt."""
     return f"{job_id}-{lease}"

@@ -12,6 +12,17 @@ from fairlog.scheduler.apply import cluster, decided, reports, requests
 from fairlog.scheduler.apply.requests import Refusal
 from fairlog.scheduler.state import State
 
+
+def _resources_ordered(state: State, row: Row, record: int) -> None:
+    state.lanes.signs_of(row[0])
+
+
+def _state_restored(state: State, row: Row, record: int) -> Refusal | None:
+    from fairlog.scheduler.snapshot import state_restored  # which imports this package
+
+    return state_restored(state, row, record)
+
+
 # Each takes the state, the event and the offset of its record.
 _INPUTS: dict[object, Callable[[State, Row, int], Refusal | None]] = {
     inputs.JobSubmitted: requests.job_submitted,
@@ -28,6 +39,8 @@ _INPUTS: dict[object, Callable[[State, Row, int], Refusal | None]] = {
     inputs.PodStarted: reports.pod_started,
     inputs.PodEnded: reports.pod_ended,
     inputs.PodsAdopted: reports.pods_adopted,
+    inputs.ResourcesOrdered: _resources_ordered,
+    inputs.StateRestored: _state_restored,
 }
 _DECISIONS: dict[object, Callable[[State, Row], None]] = {
     decisions.RequestRefused: decided.request_refused,
