@@ -1,5 +1,6 @@
 """The command line. `app.py` lists the commands; each lives in a module that is cheap to import."""
 
+import io
 import os
 import sys
 
@@ -7,6 +8,8 @@ from fairlog.errors import FairlogError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may not hold every name
     try:
         from fairlog.cli.app import build_app
 

@@ -125,11 +125,14 @@ def _span(seconds: float) -> timedelta:
 def _amount(resource: str, amount: int) -> str:
     from fairlog.events.specs import in_user_units, is_in_bytes
 
-    return f"{amount / 2**30:.6g}Gi" if is_in_bytes(resource) else str(in_user_units(resource, amount))
+    return (
+        f"{amount / 2**30:.6g}Gi" if is_in_bytes(resource) and amount >= 2**20 else str(in_user_units(resource, amount))
+    )
 
 
 def _lines(trace: "Trace", nodes: list["NodeReported"], summary: "Summary") -> Iterator[tuple[str, str]]:
-    yield "Trace", f"{trace.file} ({trace.format}): {len(trace.jobs):,} jobs"
+    yield "Trace", f"{trace.file} ({trace.format})"
+    yield "Jobs", f"{len(trace.jobs):,}"
     for reason, rows in trace.skipped.most_common():
         yield "Rows skipped", f"{rows:,}: {reason}"
     yield from (("Unreadable", place) for place in trace.unreadable)

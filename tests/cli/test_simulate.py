@@ -13,8 +13,8 @@ SCENARIO = "nodes: [{name: n, resources: {cpu: 1}}]\nsteps: [submit: {name: a}, 
 def fairlog(tmp_path):
     def fairlog(*arguments, **files):
         for name, text in files.items():
-            (tmp_path / name).write_text(text)
-        env = os.environ | {"FAIRLOG_LOG": str(tmp_path / "own"), "TMPDIR": str(tmp_path)}
+            (tmp_path / name).write_text(text, "utf-8")
+        env = os.environ | {"FAIRLOG_LOG": str(tmp_path / "own"), "TMPDIR": str(tmp_path), "PYTHONIOENCODING": "ascii"}
         command = [sys.executable, "-m", "fairlog", *arguments]
         return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
 
@@ -37,7 +37,7 @@ def test_simulate_takes_armadas_three_files(fairlog):
     )
     done = fairlog(
         *("simulate", "work", "--node-file", "nodes", "--config", "config"),
-        work=f"queues: [{{name: a, jobTemplates: [{template}]}}, {{name: b, jobTemplates: [{template}]}}]",
+        work=f"queues: [{{name: a, jobTemplates: [{template}]}}, {{name: bü, jobTemplates: [{template}]}}]",
         nodes="clusters: [{name: c, nodeTemplates: [{number: 2, totalResources: {resources: {cpu: 2}}}]}]",
         config="priorityClasses: {low: {priority: 1}}\ndefaultPriorityClassName: low\nmaximumSchedulingRate: 5\n",
     )

@@ -40,7 +40,7 @@ def _bounds(value: object) -> tuple[int, int]:
 
 
 def _cycles(value: object) -> int | str:
-    if value == SETTLE:
+    if str(value).strip().lower() == SETTLE:
         return SETTLE
     if not (count := _whole(value)) or count > MAX_CYCLES:
         raise ValueError(f"expected {SETTLE}, or a number of cycles from 1 to {MAX_CYCLES:,}")
@@ -48,7 +48,7 @@ def _cycles(value: object) -> int | str:
 
 
 def _downtime(value: object) -> int:
-    return 0 if value in (True, "true") else units.duration_ms(value)
+    return 0 if str(value).strip().lower() == "true" else units.duration_ms(value)
 
 
 def _node_names(value: object) -> str | list[str]:

@@ -49,7 +49,9 @@ def like_nodes(trace: Trace, count: int | None, resources: Amounts | None) -> li
             resources = trace.node_resources or _largest(job.spec.tasks[0].resources for job in trace.jobs)
     if not count:
         needed = dict(trace.machine or _enough_for(trace))
-        count = min(MAX_NODES, max([1, *(-(-needed.get(key, 0) // amount) for key, amount in resources)]))
+        count = max([1, *(-(-needed.get(key, 0) // amount) for key, amount in resources)])
+        if count > MAX_NODES:
+            raise BadInput(f"{trace.file} needs over {MAX_NODES:,} such nodes; give --nodes or larger --node-resources")
     return [NodeReported(f"node-{number}", resources) for number in range(count)]
 
 

@@ -162,3 +162,7 @@ def test_a_change_that_the_scheduler_refuses_is_an_error():
         run(
             "queue: {name: q}", "submit: {name: a, queue: q}", "cycle: 1", "queue: {name: q, deleted: true}", "cycle: 1"
         )
+
+
+def test_keywords_may_be_quoted_or_capitalised():
+    assert run("submit: {name: a}", "restart: 'True'", "cycle: Settle", "expect: {running: {a: '1'}}").failures == []

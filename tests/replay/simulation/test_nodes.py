@@ -1,5 +1,6 @@
 import pytest
 
+from fairlog.errors import BadInput
 from fairlog.events.inputs import NodeReported
 from fairlog.events.specs import CPU, GPU, MEMORY, JobSpec, Task
 from fairlog.replay.simulation.nodes import Fitter, like_nodes
@@ -51,3 +52,8 @@ def test_flags_that_are_left_out_come_from_the_recorded_machine(count, given, ex
 def test_without_a_recorded_machine_the_nodes_carry_the_load():
     jobs = [TraceJob("a", 0, 1000, spec(cpu=cpu)) for cpu in (4, 4, 4, 2)]
     assert [node.resources for node in like_nodes(Trace("file", jobs=jobs), None, None)] == [amounts(cpu=4)] * 5
+
+
+def test_nodes_far_too_small_for_the_trace_are_refused():
+    with pytest.raises(BadInput, match="--node-resources"):
+        like_nodes(Trace("file", machine=amounts(memory=2**40)), None, amounts(memory=64))
