@@ -177,7 +177,9 @@ class Checker:
             yield from claim.judge(victim)
             yield from self._loops.judge(cluster, victim, job)
         reclaimed = any(ACTION_OF_RULE.get(victim.event.rule) == "reclaim" for victim in victims)
-        cluster.set_hold(job, Hold([(job.kind.spec.tasks[number], node) for number, node in spots], reclaimed))
+        cluster.set_hold(
+            job, Hold(claim.pool, [(job.kind.spec.tasks[number], node) for number, node in spots], reclaimed)
+        )
 
     def _node(self, name: str) -> Node:
         """A node that was never reported counts as one that is gone."""

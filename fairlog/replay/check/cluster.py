@@ -69,7 +69,7 @@ class Cluster:
             return "is cordoned"
         return "has a silent executor" if node.report.executor in self.silent else None
 
-    def capacity(self, pool: str) -> Tally:
+    def capacity(self, pool: str, *, emptied: bool = False) -> Tally:
         if pool not in self._open_capacity:
             capacity, closed = Tally(), []
             for node in self.nodes.values():
@@ -82,7 +82,7 @@ class Cluster:
             self._open_capacity[pool] = capacity, closed
         capacity, closed = self._open_capacity[pool]
         capacity = Tally(capacity)
-        for node in closed:
+        for node in () if emptied else closed:
             capacity.add(node.live.items())
             capacity.add(node.stopping.items())
         capacity.update(self.floating[pool])
@@ -94,7 +94,7 @@ class Cluster:
         self.settings = settings
         self.floating = defaultdict(Tally, {pool: Tally(each) for pool, each in settings.config.floating_resources})
         for kind in self.kinds.values():
-            self._route(kind)
+            self._derive(kind)
         self._recount()
         self.reshaped(*self.nodes.values())
 
@@ -107,10 +107,7 @@ class Cluster:
                     node.foreign.add(pod.report.resources)
         elif node.report == report and not node.removed:
             return
-        moved = node.pool != report.pool
         node.describe(report)
-        if moved:
-            self._recount()
         self.reshaped(node)
 
     def reshaped(self, *nodes: Node) -> None:
@@ -158,9 +155,8 @@ class Cluster:
                 self._ask(needed, sum(task.min_replicas for task in needed)),
                 tuple(self._ask([task], 1) for task in spec.tasks),
                 total((task, task.min_replicas) for task in spec.tasks),
-                total((task, task.replicas) for task in spec.tasks),
             )
-            self._route(kind)
+            self._derive(kind)
         kind.members += 1
         job = self.jobs[job_id] = Job(job_id, kind, awaits)
         return job
@@ -191,10 +187,10 @@ class Cluster:
 
     def set_hold(self, job: Job, hold: Hold | None) -> None:
         for each, sign in ((job.hold, -1), (hold, 1)):
-            for task, node in each.spots if each else ():
-                node.held.add(task.resources, sign)
-                for account in job.kind.accounts:
-                    self.ledgers[node.pool, account].held.add(task.resources, sign)
+            if each:
+                for task, node in each.spots:
+                    node.held.add(task.resources, sign)
+                self._charge_hold(job, each, sign)
         job.hold = hold
         self.holders.pop(job, None)
         if hold:
@@ -204,8 +200,13 @@ class Cluster:
         key = tuple(task._replace(name="", replicas=1, min_replicas=1) for task in tasks), pods
         return self._asks.get(key) or self._asks.setdefault(key, Ask(*key))
 
-    def _route(self, kind: Kind) -> None:
+    def _derive(self, kind: Kind) -> None:
         spec = kind.spec
+        kind.replicas = tuple(task.replicas for task in spec.tasks)
+        if spec.speedup and "resize" in self.settings.config.actions:
+            peak = spec.speedup.index(max(spec.speedup)) + 1
+            kind.replicas = tuple(max(task.min_replicas, min(task.replicas, peak)) for task in spec.tasks)
+        kind.full_size = total(zip(spec.tasks, kind.replicas, strict=True))
         path, name = [Account(spec.queue, spec.namespace)], spec.queue
         while name:
             path.append(Account(name))
@@ -253,6 +254,7 @@ class Cluster:
             kind.running[job.pool] += 1
             if any(task.replicas > task.min_replicas for task in kind.spec.tasks):
                 self.growing[job] = None
+        pod.pool = job.pool
         job.pods[pod.lease] = pod
         job.next_lease = max(job.next_lease, pod.lease + 1)
         pod.node.pods[pod] = None
@@ -281,19 +283,23 @@ class Cluster:
             self.emptying[node] = count
 
     def _charge(self, pod: Pod, sign: int, ledgers: list[Ledger]) -> None:
-        pool, resources = pod.node.pool, pod.task.resources
+        pool, resources = pod.pool, pod.task.resources
         for ledger in ledgers + [self.ledgers[pool, account] for account in pod.job.kind.accounts]:
             (ledger.stopping if pod.stopping else ledger.live).add(resources, sign)
             if pod.overdue:
                 ledger.overdue.add(resources, sign)
 
+    def _charge_hold(self, job: Job, hold: Hold, sign: int) -> None:
+        for account in job.kind.accounts:
+            for task, _ in hold.spots:
+                self.ledgers[hold.pool, account].held.add(task.resources, sign)
+
     def _recount(self) -> None:
-        """Queues or nodes have moved, so every account is summed afresh."""
+        """Queues may have moved, so every account is summed afresh."""
         self.ledgers.clear()
         for node in self.nodes.values():
             for pod in node.pods:
                 self._charge(pod, 1, [])
         for job in self.holders:
-            for task, node in job.hold.spots if job.hold else ():
-                for account in job.kind.accounts:
-                    self.ledgers[node.pool, account].held.add(task.resources)
+            if job.hold:
+                self._charge_hold(job, job.hold, 1)

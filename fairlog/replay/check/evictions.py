@@ -127,7 +127,7 @@ class Claim:
     def _needless(self, victim: Victim) -> bool:
         cluster, pool = self.cluster, self.pool
         kept = by_node((pod.task, pod.node) for pod in victim.pods)
-        kept_in_pool = total((pod.task, 1) for pod in victim.pods if pod.node.pool == pool)
+        kept_in_pool = total((pod.task, 1) for pod in victim.pods if pod.pool == pool)
         reserved, nothing = reserved_against(cluster, self.job, pool), Tally()
 
         def use(account: Account, resource: str) -> int:

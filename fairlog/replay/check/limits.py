@@ -26,20 +26,21 @@ class Cap(NamedTuple):
         return f"{owner} {self.resource} ({in_user_units(self.resource, self.amount)})"
 
 
-def _caps(cluster: Cluster, kind: Kind, pool: str) -> Iterator[Cap]:
+def _caps(cluster: Cluster, kind: Kind, pool: str, emptied: bool) -> Iterator[Cap]:
     for account in kind.path[:-1]:
         for resource, amount in cluster.queue(account.queue).limit:
             yield Cap(account, resource, amount)
     for resource, (numerator, denominator) in cluster.class_of(kind).max_fraction_per_queue:
-        yield Cap(kind.accounts[-1], resource, cluster.capacity(pool)[resource] * numerator // denominator)
+        capacity = cluster.capacity(pool, emptied=emptied)[resource]
+        yield Cap(kind.accounts[-1], resource, capacity * numerator // denominator)
     for resource, amount in cluster.floating[pool].items():
         yield Cap(WHOLE_POOL, resource, amount)
 
 
-def broken_cap(cluster: Cluster, kind: Kind, pool: str, size: Tally, use: Use) -> Cap | None:
-    """A cap that `size` more would pass. A cap binds only those who ask for its resource."""
-    for cap in _caps(cluster, kind, pool):
-        if size[cap.resource] and use(cap.account, cap.resource) + size[cap.resource] > cap.amount:
+def broken_cap(cluster: Cluster, kind: Kind, pool: str, size: Tally, use: Use | None) -> Cap | None:
+    """A cap that `size` more would pass; with no `use`, in an emptied pool. It binds those who ask for its resource."""
+    for cap in _caps(cluster, kind, pool, emptied=use is None):
+        if size[cap.resource] and size[cap.resource] + (use(cap.account, cap.resource) if use else 0) > cap.amount:
             return cap
     return None
 

@@ -113,7 +113,9 @@ class Kind:
     minimum: Ask
     one_more: tuple[Ask, ...]  # by task
     minimum_size: Tally
-    full_size: Tally
+    # The next four follow the settings.
+    replicas: tuple[int, ...] = ()  # that it grows to, by task
+    full_size: Tally = field(default_factory=Tally)
     path: tuple[Account, ...] = ()  # from the top queue down to the namespace
     accounts: tuple[Account, ...] = ()  # all that its pods are charged to
     pools: tuple[str, ...] = ()  # as last admitted
@@ -127,6 +129,7 @@ Spot = tuple[Task, Node]
 
 
 class Hold(NamedTuple):
+    pool: str
     spots: list[Spot]
     reclaimed: bool
 
@@ -171,6 +174,7 @@ class Pod:
     node: Node
     leased_ms: int
     cycle: int  # 0 if adopted
+    pool: str = ""  # that it is charged to, even if its node moves to another
     stopping: bool = False
     overdue: bool = False
 

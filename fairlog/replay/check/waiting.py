@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 from fairlog.replay.check.cluster import Cluster
 from fairlog.replay.check.findings import Fault, Invariant
@@ -44,30 +43,23 @@ class RestWatch:
                 yield job, job.kind.minimum, job.kind.minimum_size
         for ask, kinds in cluster.waiting.items():
             for kind in kinds if vacancies(cluster, ask) else ():
-                if first := next((job for jobs in (kind.queued, kind.pending) for job in jobs if not job.pods), None):
+                if first := next((job for job in kind.queued if not job.pods), None):
                     yield first, ask, kind.minimum_size
         for job in cluster.growing:
-            if not job.succeeded and job.live.total() < self._useful_pods(job):
+            if not job.succeeded:
                 for number, task in enumerate(job.kind.spec.tasks):
                     ask = job.kind.one_more[number]
                     # A pod that is stopping has not given up its index yet.
                     if (
-                        job.live[number] < task.replicas
+                        job.live[number] < job.kind.replicas[number]
                         and vacancies(cluster, ask)
                         and sum(pod.number == number for pod in job.pods.values()) < task.replicas
                     ):
                         yield job, ask, ask.resources
 
-    def _useful_pods(self, job: Job) -> int:
-        spec = job.kind.spec
-        if spec.speedup and "resize" in self._cluster.settings.config.actions:
-            peaks = (pods for pods, (now, then) in enumerate(pairwise(spec.speedup), 1) if then <= now)
-            return next(peaks, len(spec.speedup))
-        return sum(task.replicas for task in spec.tasks)
-
     def _free_place(self, job: Job, ask: Ask, size: Tally, pool: str, nodes: list[Node]) -> Node | None:
         cluster, nothing = self._cluster, Tally()
-        held = [(task, node) for task, node in (job.hold.spots if job.hold else ()) if node.pool == pool]
+        held = job.hold.spots if job.hold and job.hold.pool == pool else []
         own, own_size = by_node(held), total((task, 1) for task, _ in held)
         reserved = reserved_against(cluster, job, pool)
 
@@ -88,7 +80,7 @@ class RestWatch:
         for pool, nodes in _by_pool(cluster.nodes.values() if kinds else ()).items():
             for kind in kinds:
                 job = next(iter(kind.pending))
-                if not broken_cap(cluster, kind, pool, kind.minimum_size, lambda *_: 0) and find_room(
+                if not broken_cap(cluster, kind, pool, kind.minimum_size, None) and find_room(
                     cluster, job, kind.minimum, nodes, lambda node, resource: node.allocatable[resource]
                 ):
                     yield Fault(Invariant.LEFT_WAITING, (job.id,), f"it is pending, but would fit pool {pool}")
