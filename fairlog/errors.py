@@ -13,6 +13,10 @@ class BadInput(FairlogError):
     exit_code = 2
 
 
+class NoLog(BadInput):
+    """Nothing has created a log at this address yet."""
+
+
 class LogUnavailable(FairlogError):
     """The log cannot be reached or written just now."""
 

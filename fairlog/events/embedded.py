@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from fairlog.errors import BadInput, Deposed, LogDamaged, LogUnavailable
+from fairlog.errors import BadInput, Deposed, LogDamaged, LogUnavailable, NoLog
 from fairlog.events.log import READ_BYTES, Candidacy, Leadership, Log, Reader, Record, Stream, process_name
 
 FILE_NAME = "log.sqlite"
@@ -32,7 +32,7 @@ class EmbeddedLog(Log):
                 raise BadInput(f"{folder} already holds a log; name a new folder")
             if not file.exists():
                 if not create and not simulated:
-                    raise BadInput(f"there is no log at {folder}; `fairlog up` starts one")
+                    raise NoLog(f"there is no log at {folder}; `fairlog up` starts one")
                 self._create(file, simulated)
             self._db = sqlite3.connect(file, timeout=30, isolation_level=None, check_same_thread=False)
         except (OSError, sqlite3.Error) as error:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from confluent_kafka import KafkaError, TopicCollection
 from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType
 
-from fairlog.errors import BadInput, LogDamaged, LogUnavailable
+from fairlog.errors import BadInput, LogDamaged, LogUnavailable, NoLog
 from fairlog.events.kafka.cluster import MESSAGE_BYTES, TIMEOUT_S, Cluster
 from fairlog.events.kafka.reader import KafkaReader
 from fairlog.events.kafka.writer import Writer
@@ -136,7 +136,7 @@ class Topics:
         """Raises unless there is a whole, sound log. A record in `meta` is what makes the topics a log."""
         cluster = self._cluster
         if not self.meta and not create:
-            raise BadInput(f"there is no log at kafka://{cluster.servers}/{cluster.prefix}; `fairlog up` starts one")
+            raise NoLog(f"there is no log at kafka://{cluster.servers}/{cluster.prefix}; `fairlog up` starts one")
         if create and not any(map(self._replaced, HISTORY)):
             self._create_missing()
         if faults := [fault for part in PARTS for fault in self.faults_of(part)]:
