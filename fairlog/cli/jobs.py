@@ -99,7 +99,8 @@ def jobs(
     columns = BRIEF if format is Format.TABLE else FULL
     sql = f"""
         SELECT * EXCLUDE (cycle, job_number) FROM (
-            SELECT {", ".join(columns)}, reason, wait_rule, wait_resource, wait_shortfall, wait_subject, cycle, job_number
+            SELECT {", ".join(columns)}, reason, wait_rule, wait_resource, wait_shortfall, wait_subject,
+                cycle, job_number
             FROM jobs WHERE {" AND ".join(CONDITIONS[key] for key in given) or "true"}
             {"" if limit is None else f"ORDER BY finished_at IS NULL DESC, cycle DESC, job_number DESC LIMIT {limit}"}
         ) ORDER BY cycle, abs(job_number)

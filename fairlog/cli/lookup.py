@@ -94,26 +94,26 @@ def _preview(log: Log) -> State:
         return follower.preview()
 
 
-def _unfinished(log: Log) -> list[Named]:
+def _unfinished(log: Log) -> dict[str, Named]:
     """With those that are stored but not yet checked."""
     jobs = (Named(job.id, job.name, job.state) for job in _preview(log).jobs.values())
-    return [job for job in jobs if job.state not in FINAL_PHASES]
+    return {job.job_id: job for job in jobs if job.state not in FINAL_PHASES}
 
 
 def _recorded(log: Log, word: str) -> list[Named]:
     """At least one, oldest first."""
     where = "name = $word OR starts_with(job_id, $word)"
-    rows = _select(log, f"SELECT job_id, name, state FROM jobs WHERE {where} ORDER BY submitted_at", word=word)
-    if not (found := _matching(word, [Named(*row) for row in rows]) or _matching(word, _unfinished(log))):
+    rows = _select(log, f"SELECT job_id, name, state FROM jobs WHERE {where} ORDER BY cycle, job_number", word=word)
+    if not (found := _matching(word, {row[0]: Named(*row) for row in rows}) or _matching(word, _unfinished(log))):
         raise BadInput(f"no job has the id or name {word}; `fairlog jobs` lists them")
     return found
 
 
-def _matching(word: str, jobs: Sequence[Named]) -> list[Named]:
+def _matching(word: str, jobs: dict[str, Named]) -> list[Named]:
     """The job with this id, or else all with this name, or else the one whose id begins so."""
-    if exact := [job for job in jobs if job.job_id == word] or [job for job in jobs if job.name == word]:
+    if exact := [jobs[word]] if word in jobs else [job for job in jobs.values() if job.name == word]:
         return exact
-    begun = [job for job in jobs if job.job_id.startswith(word)] if len(word) >= SHORTEST_PREFIX else []
+    begun = [job for job in jobs.values() if job.job_id.startswith(word)] if len(word) >= SHORTEST_PREFIX else []
     return begun and [_only(word, begun)]
 
 

@@ -50,7 +50,7 @@ def up(
     with (folder / ".up.lock").open("a") as lock:
         if _take_turn(lock, stop):
             logger.info("starting; Ctrl-C stops it", extra={"log": opened.address})
-            with running(commands, opened.address) as services:
+            with _running(commands, opened.address) as services:
                 while not stop.wait(0.2):
                     for service in services:
                         service.check()
@@ -75,14 +75,14 @@ def _take_turn(lock: IO[str], stop: threading.Event) -> bool:
 class Service:
     """`fairlog run` in a child process, which stops when its standard input closes, so it never outlives us."""
 
-    def __init__(self, command: Sequence[str], address: str, output: IO[bytes] | None) -> None:
-        self._name, self._output = command[0], output
+    def __init__(self, command: Sequence[str], address: str) -> None:
+        self._name = command[0]
         self._command = [sys.executable, "-P", "-m", "fairlog", "run", *command, "--supervised", f"--log={address}"]
         self._crashes: list[float] = []
         self._start()
 
     def _start(self) -> None:
-        self._process = subprocess.Popen(self._command, stdin=subprocess.PIPE, stderr=self._output)
+        self._process = subprocess.Popen(self._command, stdin=subprocess.PIPE)
 
     def check(self) -> None:
         """Restarts it if it has crashed. One that stopped of its own accord has said why."""
@@ -110,10 +110,8 @@ class Service:
 
 
 @contextmanager
-def running(
-    commands: Sequence[Sequence[str]], address: str, output: IO[bytes] | None = None
-) -> Iterator[list[Service]]:
-    services = [Service(command, address, output) for command in commands]
+def _running(commands: Sequence[Sequence[str]], address: str) -> Iterator[list[Service]]:
+    services = [Service(command, address) for command in commands]
     try:
         yield services
     finally:
