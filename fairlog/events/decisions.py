@@ -72,7 +72,7 @@ class JobPreempted(NamedTuple):
 
 
 class RoomHeld(NamedTuple):
-    """Room that stopping pods will free is kept for a job's minimum, or for one more pod if it runs."""
+    """Room that stopping pods will free is kept for a minimum, or one more pod. It ends the job's reservation."""
 
     job_id: str
     pods: Spots

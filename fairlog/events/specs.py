@@ -13,7 +13,8 @@ CPU = "cpu"
 MEMORY = "memory"
 GPU = "nvidia.com/gpu"
 DEFAULT = "default"  # the queue, namespace, priority class and pool that always exist
-RUNS_IMAGES = ("fairlog/runs-images", "true")  # a node label; every job with an image selects it
+RUNS_IMAGES = ("fairlog/runs-images", "true")  # a node with this label takes the jobs that select it, and no others
+CLUSTER = "fairlog/cluster"  # a node label; all of a job's pods stay within one value of it
 MAX_AMOUNT = 2**63 - 1  # anything larger is stored as this, which no cluster reaches
 
 Amounts = tuple[tuple[str, int], ...]

@@ -1,6 +1,7 @@
 """`decide`: one cycle's decisions, each applied as it is made. It reads no clock and nothing outside the state."""
 
-from fairlog.events.catalog import Row
+from fairlog.events.catalog import Row, tag_of
+from fairlog.events.decisions import JobBlocked, JobEnded, JobLeased, JobsAdmitted, JobsWaiting, RoomReserved
 from fairlog.scheduler.actions import backfill, foreign, lifecycle
 from fairlog.scheduler.actions.agenda import Agenda, Recorder
 from fairlog.scheduler.actions.allocate import Round
@@ -12,6 +13,7 @@ from fairlog.scheduler.model.jobs import WAITING
 from fairlog.scheduler.state import State
 
 POLICY_VERSION = 1  # raise it with any change that makes the same history give other decisions
+SELF_CONTAINED = frozenset(map(tag_of, (JobBlocked, JobEnded, JobLeased, JobsAdmitted, JobsWaiting, RoomReserved)))
 
 
 def decide(state: State, recorder: Recorder | None = None) -> list[Row]:
@@ -22,8 +24,8 @@ def decide(state: State, recorder: Recorder | None = None) -> list[Row]:
     if agenda.rows or not state.at_rest or time_has_come:
         _schedule(agenda)
         state.at_rest = not agenda.rows and not state.deferred
-        if state.at_rest:
-            state.rest_until = _earliest(backfill.next_due(state), foreign.next_lapse(state))
+        state.unfinished = not state.at_rest and _may_go_on(agenda)
+        state.rest_until = _earliest(backfill.next_due(state), foreign.next_lapse(state))
     rows = state.refusals + agenda.rows if state.refusals else agenda.rows
     state.end_cycle()
     return rows
@@ -31,7 +33,14 @@ def decide(state: State, recorder: Recorder | None = None) -> list[Row]:
 
 def next_deadline(state: State) -> int | None:
     """When a cycle is next needed if no event comes. None for never."""
-    return _earliest(state.rest_until, lifecycle.next_deadline(state)) if state.at_rest else state.now
+    return state.now if state.unfinished else _earliest(state.rest_until, lifecycle.next_deadline(state))
+
+
+def _may_go_on(agenda: Agenda) -> bool:
+    """Whether another cycle could start more jobs at once. Evicting the pods just leased can wait until they report."""
+    if agenda.is_full() or agenda.capped or len(agenda.state.pools) > 1:
+        return True
+    return not SELF_CONTAINED.issuperset([row[-1] for row in agenda.rows])
 
 
 def _earliest(*moments: int | None) -> int | None:

@@ -96,6 +96,7 @@ class State:
         self.unexplained: dict[Template, None] = {}
         self.watched: dict[Template, None] = {}  # waiting for something other than room
         self.at_rest = False  # the last cycle decided nothing, and nothing has changed since
+        self.unfinished = True  # the next cycle is due at once
         self.rest_until: int | None = None
 
         # This cycle's work for `decide`; empty between cycles.

@@ -117,7 +117,7 @@ class Round:
             if not cap.allows(group.need, cap.stopping):
                 return None
         rooms = self.backfill.rooms(index, seat, group, job) if self.pool.reservation else None
-        if group.pods > 1 or rooms or self.spread or job.notes.avoid or group.template.spec.topology_key:
+        if not group.is_plain or rooms or self.spread or job.notes.avoid:
             self._last_fit = None
             if index.stale:
                 index.refresh()

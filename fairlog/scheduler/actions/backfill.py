@@ -20,7 +20,7 @@ def standing(seat: Seat, group: Group) -> Standing:
 
 def next_due(state: State) -> int | None:
     after = state.settings.config.reserve_after_ms
-    return min((since + after for since in state.blocked.values() if since + after > state.now), default=None)
+    return min([since + after for since in state.blocked.values() if since + after > state.now], default=None)
 
 
 class Backfill:
@@ -132,7 +132,7 @@ class Backfill:
     def _still_suits(self, group: Group, spots: Spots) -> bool:
         plan, shapes = Plan(self._pool.unleased, {}), group.template.shapes
         key = group.template.spec.topology_key
-        return len({node.labels.get(key) for _, node in spots} if key else ()) <= 1 and all(
+        return len({node.domain(key) for _, node in spots}) == 1 and all(
             plan.suits(node, shapes[task]) and not plan.fill(task, shapes[task], 1, (node,)) for task, node in spots
         )
 

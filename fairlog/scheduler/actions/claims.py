@@ -87,7 +87,8 @@ class Claim:
         if self._has_headroom(cap):
             return True
         need, victims, lanes = self._rules.group.need, self.victims, self._state.lanes
-        for pod in self._pods_in_order(cap):
+        seats = ((seat, surplus) for seat, surplus in self._seats_to_search() if cap in seat.meters)
+        for pod in (pod for each in seats for pod in self._pods_of(*each)):
             headroom = cap.limit - cap.use - cap.stuck + victims.gone.get(cap, 0)
             lacking = ~(headroom + need.probe) & need.asked & cap.limited
             helps = lacking & lanes.nonzero(pod.job.template.shapes[pod.task].charge)
@@ -96,31 +97,45 @@ class Claim:
         return False
 
     def _make_room(self, task: int, shape: Shape, count: int) -> bool:
-        victims, plan, donors = self.victims, self.victims.plan, self._rules.donors
+        victims, plan = self.victims, self.victims.plan
         if not self._is_lone:
             count = plan.place(task, shape, count)
         tried: set[tuple[Node, bool]] = set()
         self._refusals = 0
-        probe, asked, rooms = shape.probe, shape.asked, plan.rooms
         while count:
             mark = len(victims.chosen)
-            for pod in self._pods_in_order():
-                node, template = pod.node, pod.job.template
-                room = rooms[node] if node in rooms else node.free + node.stopping
-                alone = (room + template.shapes[pod.task].amount + probe) & asked == asked
-                if alone and plan.suits(node, shape) and victims.take(pod, self._ceiling):
+            for seat, surplus in self._seats_to_search():
+                if node := self._free_a_node(seat, surplus, shape, tried):
                     break
-                if self._refusals < MAX_REFUSALS and (room + donors.evictable(node) + probe) & asked == asked:
-                    attempt = (node, template.need.amount > self._wasteful_above)
-                    if attempt not in tried and plan.suits(node, shape) and self._clear(*attempt, shape, room):
-                        break
-                    tried.add(attempt)
             else:
                 return False
             if count := plan.fill(task, shape, count, (node,)):
                 freed = [pod.node for pods, _ in victims.chosen[mark:] for pod in pods if plan.suits(pod.node, shape)]
                 count = plan.fill(task, shape, count, freed)
         return True
+
+    def _free_a_node(self, seat: Seat, surplus: bool, shape: Shape, tried: set[tuple[Node, bool]]) -> Node | None:
+        victims, plan, donors = self.victims, self.victims.plan, self._rules.donors
+        probe, asked, rooms = shape.probe, shape.asked, plan.rooms
+        lone_only = False
+        for pod in self._pods_of(seat, surplus):
+            node, template = pod.node, pod.job.template
+            room = rooms[node] if node in rooms else node.free + node.stopping
+            alone = (room + template.shapes[pod.task].amount + probe) & asked == asked
+            if alone and plan.suits(node, shape) and victims.take(pod, self._ceiling):
+                return node
+            if lone_only:
+                continue
+            if lone_only := self._refusals >= MAX_REFUSALS:
+                largest = donors.largest_pods(seat)
+                if not any(shape.fits(each + largest) for each in (*self._index.ceilings, *rooms.values())):
+                    return None
+            elif (room + donors.evictable(node) + probe) & asked == asked:
+                attempt = (node, template.need.amount > self._wasteful_above)
+                if attempt not in tried and plan.suits(node, shape) and self._clear(*attempt, shape, room):
+                    return node
+                tried.add(attempt)
+        return None
 
     def _clear(self, node: Node, wasteful: bool, shape: Shape, room: int) -> bool:
         """Takes several victims on one node: in order, or failing that the largest first, which needs the fewest."""
@@ -137,7 +152,7 @@ class Claim:
         if not shape.fits(room + sum(amounts.values())):
             return False
         mark = len(victims.chosen)
-        for choose in (self._first_in_order, _largest):
+        for choose in (self._first_in_order, _largest) if shape.fits(room + self._most_to_gain(amounts)) else ():
             left = dict(amounts)
             while shape.fits(victims.plan.room(node) + sum(left.values())):
                 if not (lacking := ~(victims.plan.room(node) + shape.probe) & shape.asked):
@@ -151,6 +166,20 @@ class Claim:
             victims.undo(mark)
         self._refusals += self._rules.reclaims
         return False
+
+    def _most_to_gain(self, amounts: dict[Pod, int]) -> int:
+        """At least what the shares let these pods give: of each seat one victim, and others up to its excess."""
+        lanes, total = self._state.lanes, 0
+        by_seat: dict[Seat | None, list[Pod]] = {}
+        for pod in amounts:
+            by_seat.setdefault(pod.job.seat, []).append(pod)
+        for seat, pods in by_seat.items():
+            assert seat
+            gain = sum([amounts[pod] for pod in pods])
+            if (excess := self._rules.excess(seat)) is not None:
+                gain = lanes.least(gain, excess + lanes.greatest({pod.job.template.full for pod in pods}))
+            total += gain
+        return total
 
     def _reaches(self, seat: Seat | None) -> bool:
         assert seat
@@ -171,24 +200,27 @@ class Claim:
             pods = [pod for pod in pods if pod.job.seat and places[pod.job.seat] == first]
         return max(pods, key=lambda pod: (pod.job.template.need.amount <= most, pod.job.rank, pod.lease))
 
-    def _pods_in_order(self, under: Meter | None = None) -> Iterator[Pod]:
-        rules, victims, most = self._rules, self.victims, self._wasteful_above
+    def _seats_to_search(self) -> Iterator[tuple[Seat, bool]]:
+        """Each with whether its surplus pods are meant."""
+        rules = self._rules
         for surplus in (True, False) if rules.donors.growing else (False,):
             for priority in rules.donors.priorities:
                 if not surplus and (self._ceiling is None or priority > self._ceiling):
                     return
                 for seat in self._seats_in_order(rules.seat.pool.root, priority, 0):
-                    if (under and under not in seat.meters) or not rules.may_reach(seat, surplus):
-                        continue
-                    last: list[Job] = []
-                    for jobs in (reversed(seat.growing if surplus else seat.running), last):
-                        for job in jobs:
-                            if job.template.need.amount > most and jobs is not last:
-                                last.append(job)
-                                continue
-                            for pod in reversed(job.pods.values()):
-                                if victims.is_open(pod) and not (surplus and victims.spare(job, pod.task) <= 0):
-                                    yield pod
+                    if rules.may_reach(seat, surplus):
+                        yield seat, surplus
+
+    def _pods_of(self, seat: Seat, surplus: bool) -> Iterator[Pod]:
+        victims, most, last = self.victims, self._wasteful_above, list[Job]()
+        for jobs in (reversed(seat.growing if surplus else seat.running), last):
+            for job in jobs:
+                if job.template.need.amount > most and jobs is not last:
+                    last.append(job)
+                    continue
+                for pod in reversed(job.pods.values()):
+                    if victims.is_open(pod) and not (surplus and victims.spare(job, pod.task) <= 0):
+                        yield pod
 
     def _seats_in_order(self, parent: Account, priority: int, depth: int) -> Iterator[Seat]:
         rules = self._rules

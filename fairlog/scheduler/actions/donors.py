@@ -26,6 +26,7 @@ class Donors:
         self._rankings: dict[Account, list[Entry]] = {}
         self._entries: dict[Account, Entry] = {}
         self._evictable: dict[Node, int] = {}
+        self._largest: dict[Seat, int] = {}
         self._steps: dict[tuple[int, ...], list[Step]] = {}
         self._protected: float | None = None
 
@@ -69,6 +70,13 @@ class Donors:
             pods = [pod for pod in node.pods if pod.job.template.preemptible and not pod.stopping]
             amount = self._evictable[node] = sum([pod.job.template.shapes[pod.task].amount for pod in pods])
         return amount
+
+    def largest_pods(self, seat: Seat) -> int:
+        """In each resource, at least the most that one of its victims' pods has."""
+        if seat not in self._largest:
+            templates = {job.template for job in seat.running}
+            self._largest[seat] = self._state.lanes.greatest({s.amount for each in templates for s in each.shapes})
+        return self._largest[seat]
 
     def evicting(self, pod: Pod) -> None:
         if pod.node in self._evictable:

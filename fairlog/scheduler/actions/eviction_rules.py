@@ -1,22 +1,34 @@
 """Whether a claimant may evict a victim: by class (preempt), or for a guarantee or fairness (reclaim)."""
 
-from fairlog.scheduler.actions.donors import Donors
+from fairlog.scheduler.actions.donors import TOLERANCE, Donors
 from fairlog.scheduler.actions.guarantees import guarantors, is_within, shelters
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Meter, Seat
-from fairlog.scheduler.model.vectors import Ask, Lanes, whole_lanes
+from fairlog.scheduler.model.vectors import LANE_MASK, PLENTY, Ask, Lanes, whole_lanes
 
 Verdict = tuple[str, str, str, float, float, float]  # as in `JobPreempted`, from `rule` on
 Gone = dict[Meter, int]  # what the victims take off each meter
 
 
 class EvictionRules:
-    __slots__ = ("donors", "group", "guarantors", "lanes", "levels", "preempts", "reclaims", "seat", "spares_within")
+    __slots__ = (
+        "_excesses",
+        "donors",
+        "group",
+        "guarantors",
+        "lanes",
+        "levels",
+        "preempts",
+        "reclaims",
+        "seat",
+        "spares_within",
+    )
 
     def __init__(self, lanes: Lanes, donors: Donors, seat: Seat, group: Group, preempts: bool) -> None:
         self.lanes, self.donors, self.seat, self.group, self.preempts = lanes, donors, seat, group, preempts
         self.guarantors = guarantors(seat, group.need) if seat.guarantors else ()
         self.levels: dict[Account, float] = {}  # the claimant's, with its job
+        self._excesses: dict[Seat, int | None] = {}
         # The search turns these two as it widens.
         self.reclaims = False
         self.spares_within = False  # victims within a guarantee go last
@@ -63,6 +75,18 @@ class EvictionRules:
             and level > self.claimant_level(depth)
             and level > self.donors.protected_level(side)
         )
+
+    def excess(self, other: Seat) -> int | None:
+        """If only fairness in one resource reaches the seat: how much its side may lose before its last victim."""
+        if other not in self._excesses:
+            self._excesses[other] = None
+            if not self.guarantors and not self.by_class(other, True) and (depth := self.parting(other)) is not None:
+                side = other.account.path[depth]
+                bar = max(self.claimant_level(depth), self.donors.protected_level(side)) / side.divisor / TOLERANCE
+                over = [(shift, (side.use >> shift & LANE_MASK) - int(bar * scale)) for shift, scale in side.scales]
+                if len(over := [each for each in over if each[1] > 0]) == 1:
+                    self._excesses[other] = self.lanes.ones * PLENTY - (PLENTY - over[0][1] << over[0][0])
+        return self._excesses[other]
 
     def verdict(self, other: Seat, charge: int, surplus: bool, safe: bool, gone: Gone) -> Verdict | None:
         """`gone` includes this victim. A `safe` one started from a reservation, and not long enough ago."""

@@ -22,6 +22,8 @@ def hold_for_foreign_pods(agenda: Agenda) -> None:
 
 
 def next_lapse(state: State) -> int | None:
+    if not state.foreign_pending:
+        return None
     timeout = state.settings.config.foreign_hold_timeout_ms
     pods = state.foreign_pending.values()
     return min((pod.free_since + timeout for pod in pods if pod.free_since is not None), default=None)

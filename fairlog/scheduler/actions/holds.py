@@ -38,9 +38,9 @@ def _readiness(job: Job, seat: Seat, hold: Hold) -> str:
     key = template.spec.topology_key
     if seat.account.cordoned or job.notes.finishing:
         return "unusable"
-    if key:
-        values = {node.labels.get(key) for _, node in hold.spots} | ({domain_of(job)} if job.pods else set())
-        if len(values) > 1 or None in values:
+    if key or job.pods or len(hold.spots) > 1:
+        found_in = {node.domain(key) for _, node in hold.spots} | ({domain_of(job)} if job.pods else set())
+        if len(found_in) > 1 or found_in.pop()[1] is None:
             return "unusable"
     for cap in seat.caps:
         for task, _ in hold.spots:

@@ -77,13 +77,19 @@ class Plan:
 
 def domains(matcher: Matcher, index: RoomIndex, group: Group) -> Sequence[Collection[Node] | None]:
     """The sets of nodes of which the group's pods must stay in one, those with the least room first."""
-    if not (key := group.template.spec.topology_key):
+    if not is_confined(matcher, group):
         return (None,)
-    by_value = matcher.by_label.get(key, {})
-    if group.surplus:
-        return [by_value[group.domain]] if group.domain in by_value else []
-    rooms = {value: sum(index.key_of.get(node, 0) for node in nodes) for value, nodes in by_value.items()}
-    return [by_value[value] for value in sorted(rooms, key=lambda value: (rooms[value], value))]
+    found = matcher.domains(group.template.spec.topology_key)
+    if group.domain:
+        return [found[group.domain]] if group.domain in found else []
+    rooms = {domain: sum(index.key_of.get(node, 0) for node in nodes) for domain, nodes in found.items()}
+    return [found[domain] for domain in sorted(rooms, key=lambda each: (rooms[each], each[0] or "", each[1]))]
+
+
+def is_confined(matcher: Matcher, group: Group) -> bool:
+    if group.template.spec.topology_key:
+        return True
+    return (group.pods > 1 or group.surplus) and bool(matcher.domains(""))
 
 
 def task_orders(group: Group) -> Iterator[Tasks]:
@@ -130,7 +136,7 @@ def fits(matcher: Matcher, index: RoomIndex, group: Group) -> bool:
         index.refresh()
     if not may_fit(index, group):
         return False
-    return (group.pods == 1 and not group.template.spec.topology_key) or bool(find_spots(matcher, index, group, {}))
+    return (group.pods == 1 and not is_confined(matcher, group)) or bool(find_spots(matcher, index, group, {}))
 
 
 def lack(lanes: Lanes, room: int, ask: Ask) -> float:

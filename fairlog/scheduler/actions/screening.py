@@ -10,8 +10,7 @@ from fairlog.scheduler.actions.placement import may_fit
 from fairlog.scheduler.model.lines import Group, Line
 from fairlog.scheduler.model.pools import Pool, Seat
 from fairlog.scheduler.model.room import RoomIndex
-
-PLENTY_BITS = 80
+from fairlog.scheduler.model.vectors import PLENTY
 
 
 class Screen:
@@ -89,7 +88,7 @@ class Screen:
             return []
         outranks = donors.priorities[0] < seat.priority or (seat.queue, seat.priority) in donors.growing
         if (self.preempts and outranks) or (self.reclaims and self.guaranteed_only):
-            return [self._pool.lanes.ones << PLENTY_BITS]
+            return [self._pool.lanes.ones * PLENTY]
         return donors.fair_reach(seat) if self.reclaims and donors.priorities[0] <= seat.priority else []
 
     def failed(self, seat: Seat, group: Group) -> None:

@@ -110,7 +110,7 @@ def apply_decisions(state: State, rows: Iterable[Row]) -> None:
         handler(state, row)
     state.end_cycle()
     # Nothing was checked, so whoever decides next looks at everything.
-    state.at_rest, state.checked_epoch = False, -1
+    state.at_rest, state.unfinished, state.checked_epoch = False, True, -1
     state.unchecked.clear()
     state.unexplained.clear()
 

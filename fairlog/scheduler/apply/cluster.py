@@ -149,7 +149,7 @@ def foreign_pod_reported(state: State, row: Row, record: int) -> None:
         state.foreign[report.name] = ForeignPod(report, ask, None)
         _charge_foreign(state, report.node, ask.amount)
     else:
-        constraint = state.matcher.constraint(report.node_selector, report.tolerations, report.affinity)
+        constraint = state.matcher.constraint(report.node_selector, report.tolerations, report.affinity, True)
         state.foreign[report.name] = state.foreign_pending[report.name] = ForeignPod(report, ask, constraint)
     state.at_rest = False
 

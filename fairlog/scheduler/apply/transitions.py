@@ -18,11 +18,12 @@ from fairlog.scheduler.model.jobs import (
     remove_ranked,
 )
 from fairlog.scheduler.model.lines import Group
+from fairlog.scheduler.model.nodes import Domain
 from fairlog.scheduler.model.pools import Pool, Seat
 from fairlog.scheduler.state import State, Trouble, client_key
 
 
-def group_of(state: State, job: Job, task: int = 0, pool: str = "", domain: str | None = None) -> Group:
+def group_of(state: State, job: Job, task: int = 0, pool: str = "", domain: Domain | None = None) -> Group:
     """Where the job waits for its minimum or, given a pool, for one more pod of the task."""
     template, backing_off = job.template, job.notes.backoff_until > 0
     if not pool and not backing_off:
@@ -34,10 +35,8 @@ def group_of(state: State, job: Job, task: int = 0, pool: str = "", domain: str 
     return template.groups[key]
 
 
-def domain_of(job: Job) -> str | None:
-    """The value of its topology key where it runs."""
-    key = job.template.spec.topology_key
-    return next(iter(job.pods.values())).node.labels.get(key) if key else None
+def domain_of(job: Job) -> Domain:
+    return next(iter(job.pods.values())).node.domain(job.template.spec.topology_key)
 
 
 def join_lines(state: State, group: Group) -> None:

@@ -7,6 +7,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 from fairlog.scheduler.model.jobs import Job, Shape, Template, remove_ranked
+from fairlog.scheduler.model.nodes import Domain
 from fairlog.scheduler.model.vectors import Ask, Lanes
 
 if TYPE_CHECKING:
@@ -17,23 +18,37 @@ class Group:
     """Jobs for which one try stands for all: they wait for their minimum, or for one more pod of a task."""
 
     __slots__ = (
-        *("backing_off", "counted", "domain", "jobs", "lines", "need", "pods", "pool", "rank", "shape", "surplus"),
+        *(
+            "backing_off",
+            "counted",
+            "domain",
+            "is_plain",
+            "jobs",
+            "lines",
+            "need",
+            "pods",
+            "pool",
+            "rank",
+            "shape",
+            "surplus",
+        ),
         *("task", "tasks", "template", "unleased"),
     )
     tasks: tuple[tuple[int, int], ...]  # task number and pods
     pods: int
     shape: Shape  # of the first task
     need: Ask
+    is_plain: bool  # one pod, which may go on any node that suits it
 
     def __init__(
-        self, template: Template, backing_off: bool = False, task: int = 0, pool: str = "", domain: str | None = None
+        self, template: Template, backing_off: bool = False, task: int = 0, pool: str = "", domain: Domain | None = None
     ) -> None:
         self.template = template
         self.backing_off = backing_off
         self.surplus = bool(pool)
         self.task = task
         self.pool = pool  # where its jobs run, and
-        self.domain = domain  # their value of the topology key
+        self.domain = domain  # in which cluster and value of the topology key
         self.jobs: deque[Job] = deque()
         self.lines: list[Line] = []  # one for each pool that could take it, while it has jobs
         self.rank = 0  # its place in them
@@ -51,6 +66,7 @@ class Group:
             for _, count in self.tasks[1:]:
                 self.pods += count
             self.shape = template.shapes[first]
+        self.is_plain = self.pods == 1 and not self.surplus and not template.spec.topology_key
 
     def remove(self, job: Job) -> None:
         jobs = self.jobs

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from fairlog.events.inputs import ForeignPodReported, NodeReported
-from fairlog.events.specs import NODE_NAME, Affinity, Labels, Requirement, Taint, Toleration
+from fairlog.events.specs import CLUSTER, NODE_NAME, RUNS_IMAGES, Affinity, Labels, Requirement, Taint, Toleration
 from fairlog.scheduler.model.vectors import Ask
 
 if TYPE_CHECKING:
     from fairlog.scheduler.model.jobs import Pod
     from fairlog.scheduler.model.pools import Pool
 
+Domain = tuple[str | None, str | None]  # what all pods of a job share: the cluster, and the topology key's value
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 
 
@@ -44,6 +45,9 @@ class Node:
         self.stopping = 0  # leases that are expected to end soon
         self.capacity = 0  # what it adds to its pool's
 
+    def domain(self, topology_key: str) -> Domain:
+        return self.labels.get(CLUSTER), self.labels.get(topology_key) if topology_key else ""
+
     def held_for_foreign(self, after: int = -1) -> int:
         return sum(pod.ask.amount for pod in self.foreign_holds if pod.serial > after)
 
@@ -64,14 +68,19 @@ class ForeignPod:
 class Constraint:
     """A selector, tolerations and affinity, with the nodes that meet them."""
 
-    __slots__ = ("__weakref__", "affinity", "nodes", "selector", "tolerations")
+    __slots__ = ("__weakref__", "affinity", "has_image", "nodes", "selector", "tolerations")
 
-    def __init__(self, selector: Labels, tolerations: tuple[Toleration, ...], affinity: Affinity) -> None:
+    def __init__(
+        self, selector: Labels, tolerations: tuple[Toleration, ...], affinity: Affinity, foreign: bool
+    ) -> None:
         self.selector, self.tolerations, self.affinity = selector, tolerations, affinity
+        self.has_image = foreign or RUNS_IMAGES in selector
         self.nodes: set[Node] = set()
 
     def objection(self, node: Node) -> str:
-        """What rules the node out: selector, affinity or taint. Empty if it suits."""
+        """What rules the node out: selector, image, affinity or taint. Empty if it suits."""
+        if not self.has_image and RUNS_IMAGES[0] in node.labels:
+            return "image"
         if any(node.labels.get(key) != value for key, value in self.selector):
             return "selector"
         if self.affinity and not any(all(_meets(node, each) for each in term) for term in self.affinity):
@@ -106,14 +115,17 @@ class Matcher:
     def __init__(self) -> None:
         self.by_label: dict[str, dict[str, set[Node]]] = {}
         self._nodes: set[Node] = set()
+        self._domains: dict[str, dict[Domain, set[Node]]] = {}
         self._constraints: WeakValueDictionary[tuple[object, ...], Constraint] = WeakValueDictionary()
-        self._plain = Constraint((), (), ())
+        self._plain = Constraint((), (), (), False)
 
-    def constraint(self, selector: Labels, tolerations: tuple[Toleration, ...], affinity: Affinity) -> Constraint:
-        if not (selector or tolerations or affinity):
+    def constraint(
+        self, selector: Labels, tolerations: tuple[Toleration, ...], affinity: Affinity, foreign: bool = False
+    ) -> Constraint:
+        if not (selector or tolerations or affinity or foreign):
             return self._plain
-        if (found := self._constraints.get((selector, tolerations, affinity))) is None:
-            found = self._constraints[selector, tolerations, affinity] = Constraint(selector, tolerations, affinity)
+        if (found := self._constraints.get(key := (selector, tolerations, affinity, foreign))) is None:
+            found = self._constraints[key] = Constraint(*key)
             found.nodes = {node for node in self._candidates(found) if not found.objection(node)}
         return found
 
@@ -126,18 +138,30 @@ class Matcher:
         shortest = min(choices, key=lambda sets: sum(map(len, sets)), default=[self._nodes])
         return (node for nodes in shortest for node in nodes)
 
+    def domains(self, topology_key: str) -> dict[Domain, set[Node]]:
+        """Empty if the job is free to use any nodes together."""
+        if topology_key not in self._domains:
+            found: dict[Domain, set[Node]] = {}
+            for node in self._nodes:
+                found.setdefault(node.domain(topology_key), set()).add(node)
+            keep = topology_key or len(found) > 1
+            self._domains[topology_key] = {key: nodes for key, nodes in found.items() if keep and key[1] is not None}
+        return self._domains[topology_key]
+
     def add(self, node: Node) -> None:
+        self._domains.clear()
         node.labels = {**dict(node.report.labels), NODE_NAME: node.name}
         self._nodes.add(node)
         for key, value in node.labels.items():
             self.by_label.setdefault(key, {}).setdefault(value, set()).add(node)
-        if not (node.report.taints and self._plain.objection(node)):
+        if not ((node.report.taints or node.report.labels) and self._plain.objection(node)):
             self._plain.nodes.add(node)
         for constraint in self._constraints.values() if self._constraints else ():
             if not constraint.objection(node):
                 constraint.nodes.add(node)
 
     def remove(self, node: Node) -> None:
+        self._domains.clear()
         self._nodes.remove(node)
         for key, value in node.labels.items():
             self.by_label[key][value].remove(node)

@@ -14,6 +14,7 @@ LANE_BITS = 90  # room to add up millions of 63-bit amounts
 LANE_MASK = (1 << LANE_BITS) - 1
 SIGN_BIT = LANE_BITS - 2
 BIAS = 1 << SIGN_BIT
+PLENTY = 1 << 80  # more than any cluster has
 # Storage, memory and CPU have the first three lanes. All other resources are called devices here.
 BELOW_DEVICES = (1 << TIE_BITS + 3 * LANE_BITS) - 1
 
@@ -61,6 +62,12 @@ class Lanes:
 
     def least(self, first: int, second: int) -> int:
         return first - self.clamp(first - second)
+
+    def greatest(self, vectors: Iterable[int]) -> int:
+        most = 0
+        for vector in vectors:
+            most += self.clamp(vector - most)
+        return most
 
     def lack(self, room: int, amount: int, signs: int) -> tuple[str, int]:
         """The highest of the lanes in `signs` in which room falls short of amount, and by how much."""
