@@ -9,6 +9,7 @@ import typer
 # Command -> "module:function" under fairlog.cli, in the order of --help. Two words make a command of a group.
 COMMANDS: dict[str, str] = {
     # Running fairlog
+    "demo": "demo:demo",
     "up": "up:up",
     "run ingester": "services:ingester",
     "run scheduler": "services:scheduler",
@@ -33,8 +34,10 @@ COMMANDS: dict[str, str] = {
     "uncordon": "changes:uncordon",
     "drain": "changes:drain",
     # History
+    "explain": "explain:explain",
     "sql": "sql:sql",
     "audit": "sql:audit",
+    "replay verify": "verify:verify",
     "replay check": "check:check",
     # Simulation
     "simulate": "simulate:simulate",

@@ -2,11 +2,14 @@
 
 from fairlog.events.catalog import Row
 from fairlog.events.embedded import EmbeddedLog
+from fairlog.events.history import Cursor
 from fairlog.events.log import Stream
 from fairlog.events.records import Batch, Cycle, pack_batches
 from fairlog.executors.simulated import SimulatedExecutor
 from fairlog.ingester.expand import job_id
+from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.service import Scheduler
+from fairlog.scheduler.state import State
 
 EVENTS_IN_A_RECORD = 2_000
 
@@ -17,7 +20,10 @@ def job_id_for(number: int) -> str:
 
 
 class VirtualCluster:
-    def __init__(self, log: EmbeddedLog, now: int, executor: SimulatedExecutor, sender: str) -> None:
+    def __init__(
+        self, log: EmbeddedLog, now: int, executor: SimulatedExecutor, sender: str, state: State | None = None
+    ) -> None:
+        """Given a `state`, an empty log goes on from there, and is good for nothing afterwards."""
         self.log = log
         self.now = now
         self.executor = executor
@@ -26,13 +32,13 @@ class VirtualCluster:
         self.published = 0  # events so far, which is the origin of the next
         self._origin = 0  # of the first unwritten event
         self._written = self._read = log.end(Stream.EVENTS)
-        self._start_scheduler()
+        self._start_scheduler(state and Follower(log, start=(state, Cursor(state.cycle))))
 
-    def _start_scheduler(self) -> None:
+    def _start_scheduler(self, follower: Follower | None = None) -> None:
         self._candidacy = self.log.stand()
         leadership = self._candidacy.elected(0)
         assert leadership, "nobody else stands for a simulated log"
-        self.scheduler = Scheduler(self.log, leadership, lambda: self.now)
+        self.scheduler = Scheduler(self.log, leadership, lambda: self.now, follower)
 
     def restart_scheduler(self) -> None:
         self.write()

@@ -23,12 +23,17 @@ class Arrival(NamedTuple):
     work: Work | None = None
 
 
-def run(cluster: VirtualCluster, arrivals: Iterable[Arrival], until_ms: int = NEVER) -> Iterator[list[Cycle]]:
+def run(
+    cluster: VirtualCluster,
+    arrivals: Iterable[Arrival],
+    until_ms: int = NEVER,
+    cycles_in_a_commit: int = CYCLES_IN_A_COMMIT,
+) -> Iterator[list[Cycle]]:
     """Yields the cycles of each commit, until nothing more can happen before `until_ms`. Arrivals are in time order."""
     cycles = _cycles(cluster, iter(arrivals), until_ms)
     while True:
         with cluster.log.transaction():
-            committed = list(islice(cycles, CYCLES_IN_A_COMMIT))
+            committed = list(islice(cycles, cycles_in_a_commit))
         if not committed:
             return
         yield committed

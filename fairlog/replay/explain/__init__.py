@@ -1,0 +1,1 @@
+"""`explain`: a job's story in plain sentences, with the numbers."""

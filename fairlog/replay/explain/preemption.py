@@ -1,0 +1,64 @@
+"""Why a job lost its pods to another."""
+
+from functools import partial
+
+from fairlog.events.decisions import JobPreempted
+from fairlog.replay.explain.rerunning import not_shown, when_served
+from fairlog.replay.line import parting, share, weight
+from fairlog.replay.narration import grounds
+from fairlog.replay.timeline import Timeline
+from fairlog.replay.words import amounts, count, percent, places, request, sentence, side, span
+from fairlog.scheduler.model.jobs import Job
+from fairlog.scheduler.model.pools import Pool
+from fairlog.scheduler.state import State
+
+
+def explain_preemption(timeline: Timeline, cycle: int, event: JobPreempted) -> list[str]:
+    lines = when_served(timeline, cycle, event.claimant_id, partial(_look, event=event))
+    return lines or [sentence(grounds(event)), not_shown(cycle)]
+
+
+def _look(state: State, claimant: Job, pool: Pool, event: JobPreempted) -> list[str]:
+    victim, spec, name = state.jobs.get(event.job_id), claimant.template.spec, claimant.name or claimant.id
+    if not victim or not victim.seat or not victim.pods.keys() >= set(event.leases):
+        return []
+    pods, seat, need = (
+        [victim.pods[lease] for lease in event.leases],
+        pool.seat(claimant.template),
+        claimant.template.need,
+    )
+    wanted = "one more pod" if claimant.pods else request(spec)
+    capped = next((cap for cap in seat.caps if not cap.allows(need, 0)), None)
+    lack = f"that would have passed the limit of {capped.name}" if capped else "no free room could hold that"
+    lines = [f"Job {name} ({claimant.id}) of queue {spec.queue} needed {wanted}, and {lack}."]
+    if event.rule == "fair_share" and (sides := parting(victim.seat, seat)):
+        theirs, own = sides
+        numerator, denominator = state.settings.config.protected_fraction_of_fair_share
+        protected = "" if numerator == denominator else f", of which {numerator / denominator:g} times is protected"
+        lines += [
+            f"This job's {side(theirs.name)} (weight {weight(theirs):g}) held {amounts(state.lanes.unpack(theirs.use))}"
+            f", {percent(share(theirs))} of the pool. Its fair share was {percent(theirs.fair)}{protected}.",
+            f"The claimant's {side(own.name)} (weight {weight(own):g}) held {percent(share(own))}, and would hold "
+            f"{percent(event.claimant_value * weight(own))} with its job. Its fair share was {percent(own.fair)}.",
+            f"The rule compares share over weight, with any other victims gone: {percent(event.victim_value)} "
+            f"was above {percent(event.claimant_value)}.",
+        ]
+    elif event.rule == "guarantee":
+        account = pool.queue(event.claimant_side)
+        lines.append(
+            f"Queue {account.name} is guaranteed {amounts(state.lanes.unpack(account.guarantee))} and held "
+            f"{amounts(state.lanes.unpack(account.use))}, so it took back room that was lent to "
+            f"{side(event.victim_side)}. This job was within no guarantee of its own."
+        )
+    else:
+        lines.append(sentence(grounds(event)))
+    lost = amounts(state.lanes.unpack(sum(victim.template.shapes[pod.task].charge for pod in pods)))
+    ran = span(state.now - min(pod.leased_at for pod in pods))
+    after = "It kept its place in the queue and used no retry." if event.whole else "It ran on with its other pods."
+    lines += [
+        "Victims are taken where they make room, surplus pods first and then in the reverse of the order of service: "
+        "the lowest class, the highest share, the lowest priority, the latest submission.",
+        f"It lost {count(len(pods), 'pod')} with {lost} on {places(pod.node.name for pod in pods)}, "
+        f"after {ran}. {after}",
+    ]
+    return lines
