@@ -10,9 +10,10 @@ import typer
 from fairlog.cli.changes import client_for, print_outcomes, refuse_rejected
 from fairlog.cli.options import Format, FormatOption, LogOption, pairs
 from fairlog.cli.output import print_rows, say
-from fairlog.errors import BadInput
+from fairlog.errors import BadInput, NoLog
 
 if TYPE_CHECKING:
+    from fairlog.events.inputs import JobSubmitted
     from fairlog.events.requests import JobRequest
     from fairlog.ingester.client import Client
     from fairlog.ingester.submission import Submission
@@ -126,7 +127,20 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _dry_run(client: "Client", checked: "Submission", format: Format) -> None:
-    raise NotImplementedError
+    from fairlog.replay.dry_run import Verdict, dry_run
+
+    events = cast("list[JobSubmitted]", checked.expansion.events)
+    try:
+        verdicts = dry_run(client.log, events)
+    except NoLog:
+        verdicts = [Verdict(job.name, "valid", (), (), "", "There is no log to try it on.") for job in events]
+    # An unnamed job is called by its id, which only a real submission settles.
+    ids = {job.job_id for job in events}
+    verdicts = [each._replace(name="") if each.name in ids else each for each in verdicts]
+    columns = ("name", "verdict", "reason") if format is Format.TABLE else Verdict._fields
+    print_rows(columns, ([getattr(each, column) for column in columns] for each in verdicts), format)
+    if any(each.verdict in ("rejected", "fails") for each in verdicts):
+        raise typer.Exit(1)
 
 
 def _wait(client: "Client", checked: "Submission", format: Format) -> None:

@@ -149,3 +149,11 @@ def test_ctrl_c_ends_a_wait_and_cancels_nothing(cli, client):
     assert "Traceback" not in waiting.said()
     job_id = waiting.said().split("fairlog cancel ")[1].split("`")[0]
     assert next(client.watch(job_id)).state == "pending"
+
+
+def test_a_dry_run_gives_verdicts_and_stores_nothing(cli):
+    keys = {"fits": {}, "huge": {"resources": {"cpu": 999}}, "lost": {"queue": "nope"}}
+    jobs = [{"name": name, "command": "true", "job_set": "dry", **own} for name, own in keys.items()]
+    rows = cli.rows("submit", "--dry-run", "-", input=json.dumps(jobs), code=1)
+    assert [(row["verdict"], row["nodes"]) for row in rows] == [("starts", ["here"]), ("waits", []), ("rejected", [])]
+    assert cli.rows("jobs", "--job-set=dry") == []

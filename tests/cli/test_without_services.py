@@ -57,3 +57,9 @@ def test_help_loads_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "fairlog.cli.submit" in loaded
     assert not {"duckdb", "pyarrow", "faust", "confluent_kafka", "rich", "yaml", "pydantic"} & set(loaded)
+
+
+def test_a_dry_run_without_a_log_checks_the_job_and_creates_nothing(cli, tmp_path):
+    assert [row["verdict"] for row in cli.rows("submit", "--dry-run", "--count=2", "--", "true")] == ["valid"] * 2
+    assert not list(tmp_path.iterdir())
+    cli("submit", "--dry-run", "--log=ftp://x", "--", "true", code=2)

@@ -234,7 +234,7 @@ class LocalExecutor:
         try:
             pod.start(launch_for(lease, payload, devices))
         except CannotStart as error:
-            self._end_unstarted(key, lease, End("failed", error.exit_code, f"cannot start: {error}"))
+            self._end_unstarted(key, lease, End(error.outcome, error.exit_code, f"cannot start: {error}"))
         else:
             self._running[key] = pod
             self._report("pod_started", key)

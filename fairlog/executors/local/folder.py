@@ -60,7 +60,7 @@ def read_record(file: Path) -> Any:
 
 def cap_output(file: Path) -> None:
     """Frees the disk blocks of all but the end. The file keeps its length, so writers and readers keep their places."""
-    with suppress(FileNotFoundError):
+    with suppress(OSError):
         status = file.stat()
         if status.st_blocks * 512 <= OUTPUT_BYTES * 9 // 8:
             return

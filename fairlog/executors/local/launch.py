@@ -57,6 +57,8 @@ def _facts(pod: Pod) -> dict[str, str]:
 
 
 def _secret(name: str, reference: Mapping[str, str]) -> str:
+    if "secret" in reference:
+        raise CannotStart(f"env.{name}: this node has no Kubernetes Secrets; use from_file or from_env")
     if "from_env" in reference:
         source = reference["from_env"]
         if source.startswith(OWN_PREFIX):

@@ -1,5 +1,6 @@
 """One pod's life on this machine. All that matters is on disk first, so a new executor carries on from any point."""
 
+import errno
 import signal
 import time
 from contextlib import suppress
@@ -14,6 +15,7 @@ from fairlog.executors.local.processes import CannotStart, Children, Launch, Pro
 LEFTOVER_GRACE_S = 5.0  # at most, for what a command that ended by itself leaves behind
 DRAIN_S = 1.0  # at most, for the last output to reach its file
 LOOK_EVERY_S = 0.25  # at a keeper that is not our child, and at the size of the output
+NODE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 class Intent(NamedTuple):
@@ -74,8 +76,10 @@ class LocalPod:
                 process = ProcessId.of(children.keeper.pid)
                 if won := write_once(self.folder / "process", process, durable=True):
                     go.write(b"\n")
-        except (OSError, ValueError) as error:
-            raise CannotStart(str(getattr(error, "strerror", None) or error)) from None
+        except OSError as error:
+            raise CannotStart(str(error.strerror), None, "lost" if error.errno in NODE_FAULTS else "failed") from None
+        except ValueError:
+            raise CannotStart("its command or environment holds a NUL, or text that this node cannot encode") from None
         if won:
             self.process, self._children, self._keeper_runs, self._session = process, children, True, process.pid
         else:

@@ -23,9 +23,9 @@ echo $? >"$0/exit"
 
 
 class CannotStart(Exception):
-    def __init__(self, message: str, exit_code: int | None = None) -> None:
+    def __init__(self, message: str, exit_code: int | None = None, outcome: str = "failed") -> None:
         super().__init__(message)
-        self.exit_code = exit_code
+        self.exit_code, self.outcome = exit_code, outcome
 
 
 class Launch(NamedTuple):

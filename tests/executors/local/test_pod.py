@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import signal
@@ -94,6 +95,18 @@ def test_a_command_that_cannot_start_says_why(start, tmp_path, command, workdir,
     (tmp_path / "notes").touch()
     with pytest.raises(CannotStart, match=message):
         start(command, workdir=tmp_path / workdir)
+
+
+def test_a_full_disk_is_not_the_jobs_fault_and_nothing_runs_off_the_record(start, tmp_path, monkeypatch):
+    def no_space(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", no_space)
+    with pytest.raises(CannotStart, match="No space") as caught:
+        start("touch ran")
+    assert caught.value.outcome == "lost"
+    eventually(lambda: not ProcessTable().members(folder.pod_folder(tmp_path, "j-0"), None))
+    assert not (tmp_path / "ran").exists()
 
 
 def test_stopping_gives_children_their_grace_and_one_sigterm(start, tmp_path):
