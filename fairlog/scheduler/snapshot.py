@@ -254,7 +254,9 @@ def state_restored(state: State, row: Row, record: int) -> Refusal | None:
         state.remember_finished(job_id, final_state, client_id and client_key(queue, client_id))
         if client_id:
             state.client_ids[client_key(queue, client_id)] = job_id
-    state.emptying.clear()  # an executor that has expired lost its leases long ago
+    # The submissions and the executors' expiry are not news.
+    state.reviews.clear()
+    state.emptying.clear()
     state.begin_cycle(state.cycle, state.now)  # again, for the timers that are due
     if state.observer:
         _announce(state.observer, [job for job, _ in placed])
