@@ -20,6 +20,9 @@ from fairlog.events.requests import (
 )
 from fairlog.events.requests.fields import NOT_BOOL, Natural
 from fairlog.replay.limits import MAX_JOBS
+from fairlog.replay.scenario.decisions import ExpectedDecision
+from fairlog.replay.scenario.published import Published
+from fairlog.replay.scenario.starting import StartingState
 from fairlog.replay.simulation.node_groups import NodeGroup
 
 MAX_CYCLES = 1_000_000
@@ -96,10 +99,12 @@ class ExpectStep(Request):
     preempted: dict[Text, Bounds] | None = None
     nodes: dict[Text, dict[Text, Bounds]] = Field(default_factory=dict)
     state: dict[Text, JobState] = Field(default_factory=dict)
+    decisions: tuple[ExpectedDecision, ...] | None = None
 
 
 class Step(Request):
     submit: SubmitStep | None = None
+    publish: Published | None = None
     cycle: Annotated[int | str, PlainValidator(_cycles)] | None = None
     expect: ExpectStep | None = None
     finish: JobsStep | None = None
@@ -130,4 +135,5 @@ class Scenario(ConfigFile):
     source: Text = ""
     differs: Text = ""
     nodes: tuple[NodeGroup, ...] = ()
+    state: StartingState | None = None
     steps: Annotated[tuple[Step, ...], Field(min_length=1)]

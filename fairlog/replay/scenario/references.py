@@ -1,10 +1,10 @@
 """Checks, before anything is written, that all a scenario names exists by the step that names it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from fairlog.errors import BadInput
-from fairlog.events.inputs import Configured
+from fairlog.events.inputs import Configured, ForeignPodReported, JobSubmitted, NodeReported
 from fairlog.events.requests.base import Fault, shown
 from fairlog.events.settings import Settings
 from fairlog.replay.limits import MAX_JOBS, MAX_NODES
@@ -17,6 +17,7 @@ from fairlog.replay.scenario.format import (
     SubmitStep,
 )
 from fairlog.replay.scenario.groups import Groups
+from fairlog.replay.scenario.starting_checks import check_state
 from fairlog.replay.simulation.node_groups import numbered
 
 
@@ -30,6 +31,12 @@ def check_references(scenario: Scenario) -> None:
                 if name in known.nodes:
                     raise Fault(f"node {name} is listed twice")
                 known.add_node(name)
+    if state := scenario.state:
+        with _at("state"):
+            check_state(state, known.settings, known.nodes)
+        known.foreign_pods.update(pod.name for pod in state.foreign_pods)
+        for job in state.jobs + state.finished:
+            known.groups.add(job.name, 1)
     for number, step in enumerate(scenario.steps):
         try:
             known.take(step)
@@ -68,6 +75,15 @@ class _Known:
             self._node(step.node)
         elif step.foreign_pod:
             self._foreign_pod(step.foreign_pod)
+        elif isinstance(step.publish, JobSubmitted):
+            self.groups.add(step.publish.name, 1)
+        elif isinstance(step.publish, NodeReported):
+            self.add_node(step.publish.name)
+        elif isinstance(step.publish, ForeignPodReported):
+            self.foreign_pods.add(step.publish.name)
+        elif isinstance(step.publish, Configured):
+            with suppress(Fault):  # its refusal may be what is expected
+                self.configure(step.publish)
 
     def configure(self, change: Configured) -> None:
         try:
@@ -99,7 +115,7 @@ class _Known:
 
     def _expect(self, expect: ExpectStep) -> None:
         for kind, wanted in expect:
-            for key in wanted or ():
+            for key in wanted if isinstance(wanted, dict) else ():
                 with _at(kind, key):
                     self.groups.resolve(key)
         for key, by_node in expect.nodes.items():

@@ -9,16 +9,27 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from fairlog.events.catalog import tag_of
+from fairlog.events.catalog import Row, tag_of
 from fairlog.events.decisions import JobLeased, JobPreempted, RequestRefused
 from fairlog.events.embedded import EmbeddedLog
-from fairlog.events.inputs import Configured, ForeignPodGone, JobsCancelled, JobSubmitted, NodeRemoved, PodsAdopted
+from fairlog.events.inputs import (
+    Configured,
+    ExecutorObserved,
+    ForeignPodGone,
+    JobsCancelled,
+    JobSubmitted,
+    NodeRemoved,
+    NodeReported,
+    PodsAdopted,
+)
 from fairlog.events.log import Stream
 from fairlog.events.records import Cycle, Heartbeat
 from fairlog.events.requests import ConfigRequest, Fault, QueueRequest, Request
+from fairlog.events.settings import Settings
 from fairlog.events.specs import Selector, pack_payload
 from fairlog.executors.simulated import SimulatedExecutor, Work
 from fairlog.ingester.files import Document, File, load_documents
+from fairlog.replay.scenario.decisions import differences
 from fairlog.replay.scenario.expectations import mismatches
 from fairlog.replay.scenario.format import (
     SETTLE,
@@ -31,14 +42,17 @@ from fairlog.replay.scenario.format import (
     SubmitStep,
 )
 from fairlog.replay.scenario.groups import Groups
+from fairlog.replay.scenario.handover import hand_over
+from fairlog.replay.scenario.published import with_ids
 from fairlog.replay.scenario.references import check_references
 from fairlog.replay.scenario.result import CycleStep, Failure, ScenarioResult
+from fairlog.replay.scenario.spelling import START_MS
+from fairlog.replay.scenario.starting import StartingState
 from fairlog.replay.simulation.cluster import VirtualCluster, job_id_for
 from fairlog.replay.simulation.node_groups import NodeGroup, numbered
 from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.state import State
 
-START_MS = 1_735_689_600_000  # 2025-01-01
 EXECUTOR = "simulated"
 SETTLE_CYCLES = 100
 LEASED, PREEMPTED, REFUSED = tag_of(JobLeased), tag_of(JobPreempted), tag_of(RequestRefused)
@@ -85,7 +99,6 @@ class _Runner:
         self._result = ScenarioResult([], [])
         self._step = 0  # from 1
         self._last_cycle = 0
-        self._heartbeats = True
         self._groups = Groups()
         self._job_ids: list[str] = []
         self._cancelled: set[str] = set()
@@ -93,11 +106,22 @@ class _Runner:
         self._nodes: dict[str, NodeGroup] = {}
         self._foreign_pods: dict[str, ForeignPodStep] = {}
         self._configuring: dict[int, int] = {}  # the origin of each `Configured` -> its step
+        self._beating = {EXECUTOR: True}  # by executor
+        self._named: set[str] = set()  # jobs whose id is their name
+        # Kept only if a step needs them:
+        self._is_exact = False
+        self._ids: dict[str, str] = {}  # of the other jobs, by name
+        self._names: dict[str, str] = {}
+        self._decided: list[Row] = []  # since the last expect
 
     def run(self, scenario: Scenario) -> ScenarioResult:
-        self._configure(scenario.to_event())
-        for group in scenario.nodes:
-            self._report_nodes(group)
+        self._is_exact = any(s.publish or (s.expect and s.expect.decisions is not None) for s in scenario.steps)
+        if scenario.state:
+            self._open(scenario, scenario.state)
+        else:
+            self._configure(scenario.to_event())
+            for group in scenario.nodes:
+                self._report_nodes(group)
         for step in scenario.steps:
             self._step += 1
             kind, value = step.action
@@ -115,6 +139,8 @@ class _Runner:
         nodes: Iterator[str] = repeat(placed) if isinstance(placed, str) else iter(placed)
         tasks = [number for number, task in enumerate(spec.tasks) for _ in range(task.replicas)] if placed else []
         for job_id, name in zip(job_ids, numbered(step.name, step.count), strict=True):
+            if self._is_exact:
+                self._ids[name], self._names[job_id] = job_id, name
             payload["command"] = (*command, name)
             client_id = step.client_id and step.client_id + name.removeprefix(step.name)
             self._cluster.publish(
@@ -135,6 +161,18 @@ class _Runner:
             if tasks and (pods := tuple(zip(tasks, nodes, strict=False))):
                 self._cluster.publish(PodsAdopted(job_id, pods))
                 self._executor.adopt(job_id, len(pods), self._cluster.now)
+
+    def publish(self, event: Row, time_ms: int | None = None) -> None:
+        event = with_ids(event, self._ids)
+        if isinstance(event, JobSubmitted):
+            self._name_job(event.job_id)
+        elif isinstance(event, NodeReported):
+            event = event._replace(executor=event.executor or EXECUTOR)
+            self._beating.setdefault(event.executor, self._beating[EXECUTOR])
+        elif isinstance(event, ExecutorObserved):
+            self._beating[event.executor] = event.status == "alive"
+        hand_over(self._executor, event, self._cluster.now)
+        self._cluster.publish(event, time_ms)
 
     def cycle(self, count: int | str) -> None:
         cycles = leases = preemptions = 0
@@ -161,7 +199,11 @@ class _Runner:
     def expect(self, step: ExpectStep) -> None:
         for mismatch in mismatches(step, self._state(), self._groups, self._job_ids, self._preempted):
             self._failed(*mismatch)
+        if step.decisions is not None:
+            for difference in differences(step.decisions, self._decided, self._name_of):
+                self._failed(*difference)
         self._preempted.clear()
+        self._decided.clear()
 
     def finish(self, step: JobsStep) -> None:
         for job_id in self._oldest_running(step):
@@ -216,7 +258,29 @@ class _Runner:
         if step.stop_pods is not None:
             self._executor.stop_pods = step.stop_pods
         if step.heartbeats is not None:
-            self._heartbeats = step.heartbeats
+            self._beating = dict.fromkeys(self._beating, step.heartbeats)
+
+    def _open(self, scenario: Scenario, state: StartingState) -> None:
+        self._nodes = {node.name: node for group in scenario.nodes for node in group.nodes()}
+        for pod in state.foreign_pods:
+            self._foreign_pods[pod.name] = ForeignPodStep.model_construct(**vars(pod))
+        nodes = [node.to_event() for node in self._nodes.values()]
+        opening = state.opening(Settings.initial().changed(*scenario.to_event()[:2]), nodes)
+        earliest = min((pod.leased_at for job in state.jobs for pod in job.pods), default=START_MS)
+        for event in opening.events():
+            self._configuring[self._cluster.published] = 0
+            self.publish(event, earliest)
+        for job in state.finished:
+            self._name_job(job.name)
+
+    def _name_job(self, name: str) -> None:
+        if name not in self._named:
+            self._named.add(name)
+            self._groups.add(name, 1)
+            self._job_ids.append(name)
+
+    def _name_of(self, kind: str, name: str) -> str:
+        return self._names.get(name, name)
 
     def _configure(self, change: Configured) -> None:
         self._configuring[self._cluster.published] = self._step
@@ -225,7 +289,7 @@ class _Runner:
     def _report_nodes(self, group: NodeGroup) -> None:
         for change in group.nodes():
             node = self._nodes[change.name] = _changed(self._nodes.get(change.name), change)
-            self._cluster.publish(node.to_event()._replace(executor=EXECUTOR))
+            self.publish(node.to_event())
 
     def _dependencies(self, name: str) -> list[str]:
         """A name that no earlier step submits is left for the scheduler, as a client id."""
@@ -235,13 +299,15 @@ class _Runner:
         self._cluster.move_to(self._cluster.now + span_ms)
 
     def _beat(self) -> None:
-        if self._heartbeats:
-            self._cluster.log.append(Stream.CONTROL, [Heartbeat(EXECUTOR, self._last_cycle).pack()])
+        if beats := [Heartbeat(name, self._last_cycle).pack() for name, beating in self._beating.items() if beating]:
+            self._cluster.log.append(Stream.CONTROL, beats)
 
     def _observe(self, cycle: Cycle) -> tuple[int, int]:
         """The pods that it leased and preempted."""
         self._cluster.observe(cycle)
         self._last_cycle = cycle.number
+        if self._is_exact:
+            self._decided += cycle.decisions
         leased = preempted = 0
         for row in cycle.decisions:
             if row[-1] == LEASED:
