@@ -11,6 +11,8 @@ from fairlog.events.specs import DEFAULT, Amounts, in_user_units
 
 ACTIONS = ("enqueue", "allocate", "preempt", "reclaim", "backfill", "resize")
 MAX_QUEUE_DEPTH = 32
+PRIVILEGES = ("host_namespaces", "host_path", "privileged")  # what a queue may allow its pods
+SERVICE_ACCOUNT = "service_account:"
 Ratio = tuple[int, int]  # numerator, denominator
 
 
@@ -31,6 +33,7 @@ class QueueSpec(NamedTuple):
     reclaimable: bool = True
     namespaces: tuple[str, ...] = ()  # empty: any
     state: str = "open"  # or closed, cordoned
+    allow: tuple[str, ...] = ()  # of PRIVILEGES, and SERVICE_ACCOUNT followed by a name
 
 
 class Config(NamedTuple):

@@ -85,8 +85,8 @@ class Selector(NamedTuple):
 
 
 def pack_payload(payload: dict[str, Any]) -> bytes:
-    """What only executors read: `command`, `env`, `workdir`, `image`, `duration_ms`, and `tasks`,
-    which maps a task's name to its own values of these. Keys without a value are left out."""
+    """What only executors read: `command`, `env`, `workdir`, `image`, `pod`, and `tasks`, which maps a task's name to
+    its own values of these; `duration_ms`, `frameworks`, `services` and `ingress`. Empty keys are left out."""
     return cast(bytes, msgpack.packb(payload))
 
 

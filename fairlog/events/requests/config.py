@@ -25,7 +25,7 @@ from fairlog.events.requests.fields import (
     stored_as,
 )
 from fairlog.events.requests.placement import Few
-from fairlog.events.settings import ACTIONS, Config, PriorityClass, QueueSpec, Settings
+from fairlog.events.settings import ACTIONS, PRIVILEGES, SERVICE_ACCOUNT, Config, PriorityClass, QueueSpec, Settings
 from fairlog.events.specs import DEFAULT, Amounts
 
 
@@ -95,6 +95,17 @@ class ConfigRequest(Request):
         return change
 
 
+class AllowRequest(Request):
+    privileged: bool = False
+    host_path: bool = False
+    host_namespaces: bool = False
+    service_accounts: Annotated[Few[Word], ONE_OR_MANY] = ()
+
+    def granted(self) -> tuple[str, ...]:
+        accounts = sorted({SERVICE_ACCOUNT + name for name in self.service_accounts})
+        return *(name for name in PRIVILEGES if getattr(self, name)), *accounts
+
+
 class QueueRequest(Request):
     name: Word
     parent: NameOrEmpty | None = None
@@ -105,6 +116,7 @@ class QueueRequest(Request):
     reclaimable: bool | None = None
     namespaces: Annotated[tuple[Word, ...], Field(max_length=limits.LONG_LIST), ONE_OR_MANY] | None = None
     state: Literal["open", "closed", "cordoned"] | None = None
+    allow: Annotated[tuple[str, ...], stored_as(AllowRequest, AllowRequest.granted)] | None = None
     deleted: bool = False
 
     @model_validator(mode="after")

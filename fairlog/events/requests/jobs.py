@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from fairlog.events.inputs import JobSubmitted
 from fairlog.events.requests import limits
 from fairlog.events.requests.base import Fault
+from fairlog.events.requests.distributed import Distributed
 from fairlog.events.requests.fields import (
     NOT_BOOL,
     Duration,
@@ -25,10 +26,12 @@ from fairlog.events.requests.fields import (
 )
 from fairlog.events.requests.placement import Few, Placed
 from fairlog.events.requests.process import Process
-from fairlog.events.specs import CPU, DEFAULT, RUNS_IMAGES, Amounts, JobSpec, Task, pack_payload
+from fairlog.events.specs import CPU, DEFAULT, RUNS_IMAGES, Amounts, JobSpec, Task, in_user_units, pack_payload
 
 ONE_CPU: Amounts = ((CPU, 1000),)
 ARRAY_INDEX = "FAIRLOG_ARRAY_INDEX"
+_GRACE = "terminationGracePeriodSeconds"
+_DEFAULT_GRACE_MS: int = JobSpec._field_defaults["grace_ms"]
 
 Speedup = Annotated[
     tuple[int, ...],
@@ -58,9 +61,15 @@ class Pods(Process, Placed):
         if job is not self:
             selector = tuple(sorted(dict(job.node_selector + selector).items()))
             tolerations = tuple(sorted({*job.tolerations, *tolerations}))
-        if self.image or job.image:
-            selector = tuple(sorted(dict([*selector, RUNS_IMAGES]).items()))
         resources = job.resources if self.resources is None else self.resources
+        affinity = self.affinity or job.affinity
+        if pod := self.pod or job.pod:
+            selector += pod.placed.node_selector
+            tolerations = tuple(sorted({*tolerations, *pod.placed.tolerations}))
+            affinity = pod.placed.affinity or affinity
+            resources = pod.request if resources is None else resources
+        if pod or self.image or job.image:
+            selector = tuple(sorted(dict([*selector, RUNS_IMAGES]).items()))
         return Task(
             name,
             self.replicas,
@@ -68,8 +77,21 @@ class Pods(Process, Placed):
             ONE_CPU if resources is None else resources,
             selector,
             tolerations,
-            self.affinity or job.affinity,
+            affinity,
         )
+
+    def check_pod(self, job: "Pods", *location: str | int) -> None:
+        if not (pod := self.pod or job.pod):
+            return
+        if pod.placed.affinity and (self.affinity or job.affinity):
+            raise Fault("the pod has a node affinity too; give only one", *location, "affinity")
+        counted = dict(self.task("", job).resources)
+        for resource, amount in pod.request:
+            if amount > counted.get(resource, 0):
+                cause = (
+                    f"the pod asks for {in_user_units(resource, amount)}, which is more; raise this or omit resources"
+                )
+                raise Fault(cause, *location, "resources", resource)
 
     def check_minimum(self) -> None:
         if self.min_replicas and self.min_replicas > self.replicas:
@@ -85,7 +107,7 @@ class TaskRequest(Pods):
         return self
 
 
-class JobRequest(Pods):
+class JobRequest(Pods, Distributed):
     """One job, or with `count` an array of them. It need not name a command, as a simulated job does not."""
 
     name: NameOrEmpty = ""
@@ -111,7 +133,9 @@ class JobRequest(Pods):
     def _check_job(self) -> Self:
         if self.tasks:
             self._check_tasks()
-        elif self.min_replicas is not None:
+            return self
+        self.check_pod(self)
+        if self.min_replicas is not None:
             self.check_minimum()
             if not self.min_replicas:
                 raise Fault("a job's minimum is at least one pod", "min_replicas")
@@ -125,6 +149,7 @@ class JobRequest(Pods):
         for number, name in enumerate(names):
             if name in names[:number]:
                 raise Fault("another task has this name", "tasks", number, "name")
+            self.tasks[number].check_pod(self, "tasks", number)
         if sum(task.replicas for task in self.tasks) > limits.PODS:
             raise Fault(f"a job may have at most {limits.PODS} pods", "tasks")
         if all(task.min_replicas == 0 for task in self.tasks):
@@ -140,13 +165,18 @@ class JobRequest(Pods):
             self.topology_key,
             self.time_limit or 0,
             self.max_retries,
-            JobSpec._field_defaults["grace_ms"] if self.grace_period is None else self.grace_period,
+            self._pods_grace_ms() if self.grace_period is None else self.grace_period,
             self.speedup,
         )
 
+    def _pods_grace_ms(self) -> int:
+        specs = [each.pod.manifest["spec"] for each in (self, *self.tasks) if each.pod]
+        given = [1000 * spec[_GRACE] for spec in specs if _GRACE in spec]
+        return min(max(0, *given), limits.DURATION_MS) if given else _DEFAULT_GRACE_MS
+
     def payload(self) -> dict[str, Any]:
         """A task's `env` holds only its own variables, which executors lay over the job's."""
-        payload = self.process()
+        payload = self.process() | self.distribution()
         if self.duration is not None:
             payload["duration_ms"] = self.duration
         if self.tasks and (tasks := {task.name: own for task in self.tasks if (own := task.process())}):

@@ -8,18 +8,18 @@ from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 from fairlog.events.requests import limits
 from fairlog.events.requests.base import Fault, Request
 from fairlog.events.requests.fields import Line, Text, as_text
+from fairlog.events.requests.pods import Pod
 
-SECRET_SOURCES = ("from_file", "from_env")
+SECRET_SOURCES = (("from_file",), ("from_env",), ("key", "secret"))  # the keys of each kind of reference
 EnvValue = str | dict[str, str]  # the value, or where an executor finds it
 
 _VARIABLE = re.compile(r"[!-<>-~]{1,253}")
 _UNUSABLE = re.compile("[\x00\ud800-\udfff]")
 _REFERENCE_SCHEMA = {
     "type": "object",
-    "properties": {source: {"type": "string"} for source in SECRET_SOURCES},
+    "properties": {key: {"type": "string"} for keys in SECRET_SOURCES for key in keys},
     "additionalProperties": False,
-    "minProperties": 1,
-    "maxProperties": 1,
+    "oneOf": [{"required": list(keys), "maxProperties": len(keys)} for keys in SECRET_SOURCES],
 }
 
 
@@ -39,7 +39,7 @@ def _arguments(command: object) -> object:
 def _env_text(given: object, name: str) -> str:
     text = as_text(given)
     if not isinstance(text, str):
-        raise Fault("expected text, {from_file: PATH} or {from_env: NAME}", name)
+        raise Fault("expected text, {from_file: PATH}, {from_env: NAME} or {secret: NAME, key: KEY}", name)
     if len(text) > limits.TEXT_CHARS or _UNUSABLE.search(text):
         raise Fault(f"must be valid Unicode without NUL, of at most {limits.TEXT_CHARS} characters", name)
     return text
@@ -55,8 +55,8 @@ def _environment(given: object) -> dict[str, EnvValue]:
             raise ValueError("a name must be ASCII without spaces or `=`; write each variable as NAME: value")
         if value is None:  # the "name" may be what followed a comma in an unquoted value
             raise ValueError('a variable has no value; write "" for none, and quote a value that holds a comma')
-        if isinstance(value, dict) and len(value) == 1 and (source := next(iter(value))) in SECRET_SOURCES:
-            env[name] = {source: _env_text(value[source], name)}
+        if isinstance(value, dict) and (keys := tuple(sorted(map(str, value)))) in SECRET_SOURCES:
+            env[name] = {key: _env_text(value[key], name) for key in keys}
         else:
             env[name] = _env_text(value, name)
     return env
@@ -84,7 +84,9 @@ class Process(Request):
     env: Environment | None = None
     workdir: Text = ""
     image: Line = ""
+    pod: Pod | None = None
 
     def process(self) -> dict[str, Any]:
-        given = {"command": self.command, "env": self.env, "workdir": self.workdir, "image": self.image}
+        pod = self.pod and self.pod.manifest
+        given = {"command": self.command, "env": self.env, "workdir": self.workdir, "image": self.image, "pod": pod}
         return {key: value for key, value in given.items() if value}

@@ -12,8 +12,9 @@ from fairlog.events.log import Stream
 from fairlog.events.requests.base import Fault, Request, suggestion
 from fairlog.events.requests.config import ConfigFile
 from fairlog.events.requests.fields import Int32, LabelKey, LabelMap, Name, NameOrEmpty, Names, Natural, Word, as_text
-from fairlog.events.requests.jobs import JobRequest
+from fairlog.events.requests.jobs import JobRequest, Pods
 from fairlog.events.requests.nodes import ForeignPodRequest, NodeRequest
+from fairlog.events.requests.pods import containers_of
 from fairlog.events.specs import Selector
 
 VERSION = 1
@@ -42,11 +43,18 @@ class RawJobSubmitted(JobRequest, RawEvent):
 
     @model_validator(mode="after")
     def _check_runnable(self) -> Self:
-        if not self.command and not self.image:
+        parts: tuple[Pods, ...] = self.tasks or (self,)
+        for number, task in enumerate(parts):
+            if (pod := task.pod or self.pod) and not (task.image or self.image):
+                owner = ("tasks", number) if self.tasks and task.pod else ()
+                for key, place, container in containers_of(pod.manifest["spec"]):
+                    if not container.get("image"):
+                        raise Fault("a container needs an image", *owner, "pod", "spec", key, place, "image")
+        if not (self.command or self.image or self.pod):
             if not self.tasks:
                 raise Fault("a job needs a command or an image", "command")
             for number, task in enumerate(self.tasks):
-                if not task.command and not task.image:
+                if not (task.command or task.image or task.pod):
                     raise Fault("a task needs a command or an image, or its job does", "tasks", number, "command")
         return self
 
@@ -218,7 +226,9 @@ class _Schema(GenerateJsonSchema):
     def default_schema(self, schema: Any) -> Any:
         """Leaves out empty defaults, which are in their stored form and not as they would be written."""
         return (
-            self.generate_inner(schema["schema"]) if schema["default"] in ((), "") else super().default_schema(schema)
+            self.generate_inner(schema["schema"])
+            if schema.get("default", ()) in ((), "")
+            else super().default_schema(schema)
         )
 
     def field_title_should_be_set(self, schema: Any) -> bool:

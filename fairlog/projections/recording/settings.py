@@ -29,7 +29,7 @@ def changed_queues(old: dict[str, QueueSpec], new: dict[str, QueueSpec]) -> Iter
     for name in sorted(old | new):
         path = _path(new if name in new else old, name)
         if (queue := new.get(name)) != old.get(name) or path != _path(old, name):
-            _, parent, weight, guarantee, limit, reclaimable, namespaces, state = queue or old[name]
+            _, parent, weight, guarantee, limit, reclaimable, namespaces, state, _ = queue or old[name]
             amounts = dumps(in_units(guarantee)), dumps(in_units(limit))
             state = state if queue else "deleted"
             yield name, parent or None, path, weight[0] / weight[1], state, reclaimable, namespaces, *amounts

@@ -1,0 +1,103 @@
+"""How a job's pods find each other and are reached: frameworks, services and ingress. Only executors read these."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from fairlog.events.requests import limits
+from fairlog.events.requests.base import Fault, Request
+from fairlog.events.requests.fields import AS_TEXT, NOT_BOOL, ONE_OR_MANY, LabelKey, NameOrEmpty, Text, Word, stored_as
+from fairlog.events.requests.placement import Few
+
+Port = Annotated[int, Field(ge=1, le=65_535), NOT_BOOL]
+Ports = Annotated[
+    tuple[int, ...], stored_as(Annotated[Few[Port], ONE_OR_MANY], lambda ports: tuple(dict.fromkeys(ports)))
+]
+
+
+class ServiceRequest(Request):
+    name: Annotated[str, Field(max_length=63), AS_TEXT] = ""
+    type: Literal["ClusterIP", "NodePort"] = "ClusterIP"
+    ports: Ports = ()
+    headless: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.name and not re.fullmatch(r"[a-z]([-a-z0-9]*[a-z0-9])?", self.name):
+            raise Fault("expected lower-case letters, digits and hyphens, starting with a letter", "name")
+        if self.headless and self.type != "ClusterIP":
+            raise Fault("a headless service has no node ports", "type")
+        if not self.ports and not self.headless:
+            raise Fault("a service that is not headless needs a port", "ports")
+        return self
+
+
+class IngressRequest(Request):
+    ports: Ports
+    annotations: Annotated[dict[LabelKey, Text], Field(max_length=limits.ENTRIES)] = Field(default_factory=dict)
+    tls_secret: NameOrEmpty = ""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.ports:
+            raise Fault("must not be empty", "ports")
+        return self
+
+
+class PyTorch(Request):
+    master: Word = "master"  # the task that holds rank 0, if the job has it
+    worker: Word = "worker"
+    port: Port | None = None
+
+
+class TensorFlow(Request):
+    """The task that plays each role."""
+
+    chief: Word = "chief"
+    ps: Word = "ps"
+    worker: Word = "worker"
+    evaluator: Word = "evaluator"
+    port: Port | None = None
+
+
+class Volcano(Request):
+    hosts: bool = True  # also list every task's hosts, as its svc plugin does
+
+
+class AdaptDL(Request):
+    checkpoint_path: Text = ""
+    share_path: Text = ""
+
+
+class FrameworksRequest(Request):
+    pytorch: PyTorch | None = None
+    tensorflow: TensorFlow | None = None
+    volcano: Volcano | None = None
+    adaptdl: AdaptDL | None = None
+
+
+def _with_options(given: object) -> object:
+    """A name alone means its defaults."""
+    names = [given] if isinstance(given, str) else given
+    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+        return {name: {} for name in names}
+    return {name: {} if each is None else each for name, each in given.items()} if isinstance(given, dict) else given
+
+
+class Distributed(Request):
+    frameworks: (
+        Annotated[FrameworksRequest, BeforeValidator(_with_options, FrameworksRequest | list[str] | str)] | None
+    ) = None
+    services: Few[ServiceRequest] = ()
+    ingress: Few[IngressRequest] = ()
+
+    def distribution(self) -> dict[str, Any]:
+        if not (self.frameworks or self.services or self.ingress):
+            return {}
+        given = {
+            "frameworks": self.frameworks and self.frameworks.model_dump(exclude_none=True),
+            "services": [dict(service) for service in self.services],
+            "ingress": [dict(ingress) for ingress in self.ingress],
+        }
+        return {key: value for key, value in given.items() if value}
