@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TextIO
 
 from fairlog.cli.output import printable, say
+from fairlog.errors import LogUnavailable
 from fairlog.events.decisions import JobEnded, JobPreempted, JobRetried
 from fairlog.executors.tail import Found, Missing, News, Source, Written
 
@@ -47,6 +48,8 @@ class JobOutput:
                     self._tell(job_id, "was preempted, and is queued again" if whole else "lost a pod to another job")
                 case JobRetried(job_id, reason):
                     self._tell(job_id, f"is tried again ({reason})")
+                case LogUnavailable():
+                    say(f"{each}; still waiting")
                 case JobEnded():
                     self._end(each)
 

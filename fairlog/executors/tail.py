@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
+from fairlog.errors import LogUnavailable
 from fairlog.events.catalog import tag_of
 from fairlog.events.decisions import JobEnded, JobLeased, JobPreempted, JobRetried
 from fairlog.events.inputs import lease_id
@@ -43,7 +44,7 @@ class Missing(NamedTuple):
     source: Source
 
 
-News = Found | Written | Missing | JobEnded | JobPreempted | JobRetried
+News = Found | Written | Missing | JobEnded | JobPreempted | JobRetried | LogUnavailable
 
 
 def tail(
@@ -55,7 +56,7 @@ def tail(
 ) -> Iterator[News]:
     """What `sources` have written, then all news of the `unfinished` jobs from that offset until they have ended.
 
-    A job's end comes after its output.
+    A job's end comes after its output. An outage of the log is news, once, and is waited out.
     """
     output, awaited = open_output(log), set(unfinished)
     offsets = dict.fromkeys(sources, 0)
@@ -79,7 +80,7 @@ def tail(
         for source in list(offsets):
             yield from read(source)
         return
-    assembler = CycleAssembler()
+    assembler, reached = CycleAssembler(), True
     with closing(log.reader(Stream.DECISIONS, decisions_offset)) as reader:
         while True:
             wrote = False
@@ -91,7 +92,14 @@ def tail(
             yield from (ends.pop(job_id) for job_id in list(ends) if job_id not in reading)
             if not (offsets or awaited):
                 return
-            for cycle, *_ in assembler.feed(reader.read(0 if wrote else POLL_S)):
+            try:
+                records, reached = reader.read(0 if wrote else POLL_S), True
+            except LogUnavailable as error:
+                if reached:
+                    yield error
+                records, reached = [], False
+                time.sleep(POLL_S)
+            for cycle, *_ in assembler.feed(records):
                 for row in cycle.decisions:
                     if row[-1] not in _NEWS or row[0] not in awaited:
                         continue

@@ -77,10 +77,8 @@ def test_each_attempt_keeps_its_output_and_a_repeat_shows_the_earlier_job(cli):
 
 
 def test_a_victim_gets_its_grace_and_its_gpus_only_then_go_to_the_claimant(cli, client):
-    victim = (
-        "[ -e order ] && exit; trap 'sleep 0.2; echo saved >> order; exit' TERM; "
+    victim = "[ -e order ] && exit; trap 'sleep 0.2; echo saved >> order; exit' TERM; "
     victim += "sleep 300 & echo $$ > victim; wait"
-    )
     keys = {"resources": {"gpu": 2}, "workdir": cli.folder}
     jobs = client.submit(command=victim, **keys)
     pid_in(cli.folder / "victim")
