@@ -39,6 +39,10 @@ COMMANDS: dict[str, str] = {
     "audit": "sql:audit",
     "replay verify": "verify:verify",
     "replay check": "check:check",
+    "replay show": "show:show",
+    "replay whatif": "whatif:whatif",
+    "replay bisect": "bisect:bisect",
+    "replay export": "export:export",
     # Simulation
     "simulate": "simulate:simulate",
     "scenario": "scenario:scenario",

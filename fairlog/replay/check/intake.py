@@ -11,6 +11,7 @@ from fairlog.events.decisions import RequestRefused
 from fairlog.events.history import Step
 from fairlog.replay.check.cluster import Cluster
 from fairlog.replay.check.model import Job, Pod
+from fairlog.replay.check.restored import enter_state
 
 POD_STARTED, REQUEST_REFUSED = tag_of(inputs.PodStarted), tag_of(RequestRefused)
 
@@ -60,6 +61,8 @@ class Intake:
                 self._submit(event)
             case inputs.PodsAdopted():
                 self._adopt(event)
+            case inputs.StateRestored():
+                self._restore(event)
             case inputs.Configured():
                 with suppress(BadInput):
                     cluster.configure(cluster.settings.changed(event.config, event.queues))
@@ -96,6 +99,12 @@ class Intake:
             self._client_ids[queue, event.client_id] = job.id
         if not job.awaits:
             cluster.line_up(job)
+
+    def _restore(self, event: inputs.StateRestored) -> None:
+        enter_state(self._cluster, event)
+        self._outcomes |= {job.job_id: job.ended for job in event.each_job() if job.ended}
+        for job_id, state, queue, client_id in event.finished:
+            self._outcomes[job_id], self._client_ids[queue, client_id] = state, job_id
 
     def _adopt(self, event: inputs.PodsAdopted) -> None:
         cluster, job = self._cluster, self._cluster.jobs.get(event.job_id)

@@ -11,7 +11,7 @@ __all__ = ["export_cycle"]
 
 def export_cycle(log: Log, cycle: int, job: str | None = None, masked: bool = True) -> str:
     """`job` is the id of the job whose fate a shrunk case is to show."""
-    case = capture(log, cycle, job)
+    case = capture(log, cycle)
     if job:
         case = shrink(case, job)
     mask = Mask(case)

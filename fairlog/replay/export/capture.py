@@ -2,9 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 
-from fairlog.errors import BadInput
 from fairlog.events import inputs
 from fairlog.events.catalog import Row, typed
 from fairlog.events.history import Step
@@ -13,8 +11,8 @@ from fairlog.events.records import Batch
 from fairlog.events.specs import Selector
 from fairlog.replay.export.case import Case
 from fairlog.replay.scenario.opening import Opening
+from fairlog.replay.timeline import Timeline
 from fairlog.scheduler.apply import apply_batches
-from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.model.jobs import DEPENDENT, FINAL_PHASES, PLAIN, WAITING, Job
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.state import State
@@ -22,18 +20,13 @@ from fairlog.scheduler.state import State
 NOTES = [field for field in inputs.RestoredJob._fields if hasattr(PLAIN, field)]
 
 
-def capture(log: Log, cycle: int, job_id: str | None = None) -> Case:
-    """The job is kept in the case even if it had finished."""
-    if cycle < 1:
-        raise BadInput(f"there is no cycle {cycle}; they are numbered from 1")
-    with closing(Follower(log, until_cycle=cycle - 1)) as follower:
-        state = follower.catch_up()
-        if (step := next(follower.history.steps(), None)) is None:
-            raise BadInput(f"there is no cycle {cycle}; the last is {state.cycle}")
+def capture(log: Log, cycle: int) -> Case:
+    timeline = Timeline(log)
+    state, step = timeline.before(timeline.locate(cycle).cycle)
     state.begin_cycle(cycle, step.cycle.time_ms)
     given, read = _inputs_of(step, state)
     apply_batches(state, [(0, Batch(0, "", range(len(given)), (), given))])
-    mentions = _Mentions(read, job_id)
+    mentions = _Mentions(read)
     opening, early_cancels = _opening(state, mentions), list(_early_cancels(state, read))
     apply_batches(state, [(0, Batch(0, "", range(len(read)), (), read))])  # for the resources that these bring
     opening = opening._replace(resources=tuple(state.lanes.shifts))
@@ -56,8 +49,8 @@ def _inputs_of(step: Step, state: State) -> tuple[list[Row], list[Row]]:
 class _Mentions:
     """What the cycle's requests look jobs up by. All else of that sort decides nothing, and is left out."""
 
-    def __init__(self, events: list[Row], job_id: str | None) -> None:
-        self.words = {job_id or ""}  # job ids and client ids
+    def __init__(self, events: list[Row]) -> None:
+        self.words = {""}  # job ids and client ids
         self.job_sets: set[str] = set()
         self.labels: set[tuple[str, str]] = set()
         for event in events:

@@ -28,11 +28,12 @@ class Outcome(NamedTuple):
 
 def shrink(case: Case, job_id: str) -> Case:
     """The result expects what today's scheduler decides in it."""
-    whole = _run(case, job_id)
-    if whole.job_state is None:
+    if not any(job.job_id == job_id for job in case.jobs()):
         raise BadInput(
-            f"job {job_id} is not known at cycle {case.cycle}; name a cycle between its submission and its end"
+            f"job {job_id} had ended before cycle {case.cycle} or came after it; "
+            f"`fairlog explain {job_id}` tells when things happened to it"
         )
+    whole = _run(case, job_id)
     if _about(whole.decisions, job_id) != _about(case.decisions, job_id):
         raise FairlogError(
             f"today's scheduler decides otherwise about job {job_id} than cycle {case.cycle} did, "
@@ -41,7 +42,7 @@ def shrink(case: Case, job_id: str) -> Case:
     search = _Search(_without_reason(case, job_id), job_id)
     while search.cut_all():
         pass
-    return search.case._replace(decisions=search.outcome.decisions, job=job_id, job_state=whole.job_state)
+    return search.case._replace(decisions=search.outcome.decisions, job=job_id, job_state=whole.job_state or "")
 
 
 def _run(case: Case, job_id: str) -> Outcome:

@@ -124,7 +124,7 @@ class Writer:
             yield {"executor": {"start_pods": False, "stop_pods": False}}
         yield from ({"publish": self._requests.event(event)} for event in case.inputs)
         yield {"cycle": 1}
-        fate = {"state": {self._rename("job", case.job): case.job_state}} if case.job else {}
+        fate = {"state": {self._rename("job", case.job): case.job_state}} if case.job_state else {}
         yield {"expect": {"decisions": list(map(self._decision, case.decisions)), **fate}}
 
     def _decision(self, row: Row) -> Keys:
