@@ -68,8 +68,8 @@ class JobSpec(NamedTuple):
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        tasks, *rest = msgpack.unpackb(packed, use_list=False)
-        return cls._make([tuple(map(Task._make, tasks)), *rest])
+        fields = msgpack.unpackb(packed, use_list=False)
+        return tuple.__new__(cls, (tuple([tuple.__new__(Task, task) for task in fields[0]]), *fields[1:]))
 
 
 class Selector(NamedTuple):

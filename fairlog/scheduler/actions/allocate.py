@@ -1,5 +1,7 @@
 """One round in one pool: each job in order tries free room, then preempt, then reclaim, before the next is served."""
 
+from operator import itemgetter
+
 from fairlog.events.catalog import tag_of
 from fairlog.events.decisions import BackoffSet, GangDeferred, JobLeased, JobPreempted, RoomHeld
 from fairlog.scheduler.actions.agenda import MAX_DECISIONS, Agenda
@@ -11,13 +13,14 @@ from fairlog.scheduler.actions.order import Order
 from fairlog.scheduler.actions.placement import Spots, find_spots, may_fit
 from fairlog.scheduler.actions.screening import Screen
 from fairlog.scheduler.actions.victims import Victims
-from fairlog.scheduler.model.jobs import RUNNING, Job, Shape
+from fairlog.scheduler.model.jobs import Job, Shape
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Account, Pool, Seat
 
 LEASED, PREEMPTED, HELD = tag_of(JobLeased), tag_of(JobPreempted), tag_of(RoomHeld)
 MAX_DOUBLINGS = 20
+_task_of = itemgetter(0)
 
 
 class Round:
@@ -113,9 +116,8 @@ class Round:
 
     def free_spots(self, seat: Seat, group: Group, job: Job | None = None) -> Spots | None:
         job, index, shape = job or group.jobs[0], self.pool.room, group.shape
-        for cap in seat.caps:
-            if not cap.allows(group.need, cap.stopping):
-                return None
+        if seat.caps and not all(cap.allows(group.need, cap.stopping) for cap in seat.caps):
+            return None
         rooms = self.backfill.rooms(index, seat, group, job) if self.pool.reservation else None
         if not group.is_plain or rooms or self.spread or job.notes.avoid:
             self._last_fit = None
@@ -139,14 +141,11 @@ class Round:
         agenda = self.agenda
         if job.notes.hold:
             self._last_fit = None
-        if len(spots) == 1:
-            task, node = spots[0]
-            pods = [(job.leases, task, _free_index(job, task) if job.phase == RUNNING else 0, node.name)]
-        else:
-            pods, last_task, index = [], -1, 0
-            for number, (task, node) in enumerate(sorted(spots, key=lambda spot: spot[0]), job.leases):
-                last_task, index = task, index + 1 if task == last_task else 0
-                pods.append((number, task, index, node.name))
+        pods, number, last_task, index = [], job.leases, -1, 0
+        for task, node in sorted(spots, key=_task_of) if len(job.template.minimum) > 1 else spots:
+            index = index + 1 if task == last_task else _free_index(job, task) if job.pods else 0
+            pods.append((number, task, index, node.name))
+            number, last_task = number + 1, task
         if agenda.recorder:
             agenda.recorder(job, self.pool.name, "leased")
         agenda.decide((job.id, tuple(pods), LEASED))

@@ -13,7 +13,7 @@ from fairlog.scheduler.model.vectors import BELOW_DEVICES
 from fairlog.scheduler.state import State
 
 # After this many nodes on which only the shares stood in the way, a reclaim looks for lone victims only.
-MAX_REFUSALS = 8
+MAX_REFUSALS = 4
 
 
 class Claim:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 
-from fairlog.scheduler.actions.fair_share import divide
+from fairlog.scheduler.actions.fair_share import FairShares
 from fairlog.scheduler.model.jobs import Pod
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Account, Pool, Seat
@@ -27,8 +27,9 @@ class Donors:
         self._entries: dict[Account, Entry] = {}
         self._evictable: dict[Node, int] = {}
         self._largest: dict[Seat, int] = {}
+        self._protected: dict[Account, float] = {}
         self._steps: dict[tuple[int, ...], list[Step]] = {}
-        self._protected: float | None = None
+        self._shares: FairShares | None = None
 
     def ranking(self, parent: Account) -> list[Entry]:
         """Its children with such seats below them: the highest share over weight first, then the latest job."""
@@ -98,11 +99,12 @@ class Donors:
 
     def protected_level(self, account: Account) -> float:
         """The share over weight up to which nothing is reclaimed from it for fairness."""
-        if self._protected is None:
+        if (level := self._protected.get(account)) is None:
+            self._shares = self._shares or FairShares(self._state, self._pool)
             numerator, denominator = self._state.settings.config.protected_fraction_of_fair_share
-            self._protected = numerator / denominator * TOLERANCE
-            divide(self._state, self._pool)
-        return self._protected * account.fair * account.divisor / account.weight
+            fair_level = self._shares.of(account) * account.divisor / account.weight
+            level = self._protected[account] = fair_level * numerator / denominator * TOLERANCE
+        return level
 
     def fair_reach(self, seat: Seat) -> list[int]:
         """Amounts, one of which a job of this seat must fit if it is to reclaim for fairness from anyone."""

@@ -7,37 +7,54 @@ from fairlog.scheduler.state import State
 Fractions = list[float]  # of the pool's capacity, one for each of its resources
 
 
-def divide(state: State, pool: Pool) -> None:
-    """Sets `fair` on every account of the pool, as a fraction of its capacity, and `demand` on every queue."""
-    state.count_demand()
-    _sum_demand(state, pool.root)
-    _divide(pool, pool.root, [1.0] * len(pool.capacities))
+class FairShares:
+    """Works them out only where asked. It stays right for a round, in which no demand changes."""
 
+    def __init__(self, state: State, pool: Pool) -> None:
+        self._pool = pool
+        self._budgets: dict[Account, Fractions] = {}
+        state.count_demand()
+        _sum_demand(state, pool.root)
 
-def _sum_demand(state: State, account: Account) -> int:
-    if account.children or not account.seats:
-        account.demand = sum([_sum_demand(state, child) for child in account.children.values()])
-    if account.limited:
-        account.demand -= state.lanes.clamp(account.demand - account.limit) & whole_lanes(account.limited)
-    return account.demand
+    def of(self, account: Account) -> float:
+        """As a fraction of the pool's capacity."""
+        if account.parent and account.parent not in self._budgets:
+            self._divide(account.parent)
+        return account.fair
 
-
-def _divide(pool: Pool, parent: Account, above: Fractions) -> None:
-    """The children divide their parent's fair share of every resource, or its limit where that is less."""
-    budget = [
-        min(
-            parent.fair, most, (parent.limit >> shift & LANE_MASK) / capacity if parent.limited >> shift & BIAS else 1.0
+    def _divide(self, parent: Account) -> None:
+        """The children divide their parent's fair share of every resource, or a limit above them if that is less."""
+        pool, fair = self._pool, self.of(parent)
+        budget = (
+            [min(fair, most) for most in self._budgets[parent.parent]]
+            if parent.parent
+            else [1.0] * len(pool.capacities)
         )
-        for (shift, capacity), most in zip(pool.capacities, above, strict=True)
-    ]
-    children = [child for _, child in sorted(parent.children.items())]
-    inputs = (budget, [child.demand for child in children])
-    if parent.fair_for != inputs:
-        parent.fair_for = inputs
-        _fill(pool, children, budget)
-    for child in children:
-        if child.children:
-            _divide(pool, child, budget)
+        for r, (shift, capacity) in enumerate(pool.capacities):
+            if parent.limited >> shift & BIAS:
+                budget[r] = min(budget[r], (parent.limit >> shift & LANE_MASK) / capacity)
+        self._budgets[parent] = budget
+        inputs = (budget, [child.demand for child in parent.children.values()])
+        if parent.fair_for != inputs:
+            parent.fair_for = inputs
+            _fill(pool, [child for _, child in sorted(parent.children.items())], budget)
+
+
+def divide(state: State, pool: Pool) -> None:
+    """Sets `fair` on every account of the pool, and `demand` on every queue."""
+    shares = FairShares(state, pool)
+    for account in pool.accounts():
+        shares.of(account)
+
+
+def _sum_demand(state: State, queue: Account) -> int:
+    demand = 0
+    for child in queue.children.values():
+        demand += child.demand if child.seats else _sum_demand(state, child)
+    if queue.limited:
+        demand -= state.lanes.clamp(demand - queue.limit) & whole_lanes(queue.limited)
+    queue.demand = demand
+    return demand
 
 
 def _fill(pool: Pool, children: list[Account], budget: Fractions) -> None:

@@ -91,9 +91,10 @@ class Fork(Turn):
         return None
 
     def advance(self) -> Cursor | None:
-        child = self._entries.pop(0)[2]
+        entries = self._entries
+        child = entries.pop(0)[2]
         self._enter(child, child.advance())
-        return self.head()
+        return (entries[0][3] if entries else None) or self.head()
 
     def _enter(self, child: Turn, cursor: Cursor | None) -> None:
         if cursor:

@@ -37,27 +37,32 @@ class RoomIndex:
 
     def refresh(self) -> None:
         keys, nodes, key_of, signs = self._keys, self._nodes, self.key_of, self._lanes.signs
+        one_by_one = len(self.stale) < 64 + len(keys) // 4
         for node in self.stale:
-            old = key_of.get(node)
+            old, key = key_of.get(node), None
             if self.includes(node):
                 room = self.measure(node)
                 if room < 0 or room & signs:
                     room = self._lanes.clamp(room)
                 key = key_of[node] = room + node.number
-                if key == old:
-                    continue
-                at = bisect_left(keys, key)
-                keys.insert(at, key)
-                nodes.insert(at, node)
-                self.total += room
-                if old is None or (old + signs - key) & signs != signs:
-                    self._raise_ceilings(room)
             elif old is not None:
                 del key_of[node]
-            if old is not None:
-                at = bisect_left(keys, old)
-                del keys[at], nodes[at]
-                self.total -= old - node.number
+            if one_by_one and key != old:
+                if old is not None:
+                    at = bisect_left(keys, old)
+                    del keys[at], nodes[at]
+                    self.total -= old - node.number
+                if key is not None:
+                    keys.insert(at := bisect_left(keys, key), key)
+                    nodes.insert(at, node)
+                    self.total += room
+                    if old is None or key > old or (old + signs - key) & signs != signs:
+                        self._raise_ceilings(room)
+        if not one_by_one:
+            self._nodes = sorted(key_of, key=key_of.__getitem__)
+            self._keys = [key_of[node] for node in self._nodes]
+            self.total = sum(self._keys) - sum([node.number for node in key_of])
+            self._lower_ceilings()
         if self.follower:
             self.follower.stale.update(self.stale)
         self.stale.clear()
@@ -74,8 +79,10 @@ class RoomIndex:
     def _missed(self) -> None:
         """A search that the ceilings allowed found nothing. They are worked out anew once that has cost as much."""
         self._misses += 1
-        if self._misses * NODES_FOR_A_MISS < len(self._keys):
-            return
+        if self._misses * NODES_FOR_A_MISS >= len(self._keys):
+            self._lower_ceilings()
+
+    def _lower_ceilings(self) -> None:
         self._misses, self.ceilings = 0, []
         keys, signs, end = self._keys, self._lanes.signs, len(self._keys)
         while end:
