@@ -25,6 +25,7 @@ from fairlog.events.kafka.groups import SOURCES, ingester_group, source_ids
 from fairlog.events.kafka.security import Security, tls_context
 from fairlog.events.log import Stream
 from fairlog.events.records import Batch, pack_batches
+from fairlog.ingester import unreadable
 from fairlog.ingester.ingest import Message, ingest, now_ms
 
 BATCH_MESSAGES = 1_000
@@ -165,6 +166,7 @@ def _credentials(security: Security) -> Any:
 async def main(address: str) -> NoReturn:
     """Runs until its input closes or it is told to stop. The last line of its output says why it failed."""
     logging.disable()
+    unreadable.pass_on_as_garbage()
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.add_reader(sys.stdin, lambda: (loop.remove_reader(sys.stdin), stop.set()))  # type: ignore[func-returns-value]
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -151,6 +151,8 @@ def test_a_leader_that_has_not_read_to_the_end_is_deposed_and_may_stand_again(lo
 LEADER = """
 import os, sys
 from fairlog.events.address import open_log
+from fairlog.events.kafka import election
+election.SESSION_MS = 2000
 candidacy = open_log(sys.argv[1]).stand()
 leadership, end = candidacy.elected(60), 0
 while True:

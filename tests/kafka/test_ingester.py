@@ -1,6 +1,8 @@
 """The Faust app loses nothing, whichever way a batch goes wrong."""
 
 import json
+import os
+import subprocess
 import sys
 import threading
 
@@ -108,9 +110,22 @@ def test_an_inbox_created_again_is_no_repeat_of_the_old_one(log):
     assert job_names(log) == sorted(names)
 
 
+NOT_UTF8_HEADER = """
+import aiokafka, asyncio, sys
+class Name(str):
+    encode = lambda *_: b"\\xff"
+async def send(servers, topic, value):
+    async with aiokafka.AIOKafkaProducer(bootstrap_servers=servers) as producer:
+        await producer.send_and_wait(topic, value.encode(), partition=0, headers=[(Name("x"), b"")])
+asyncio.run(send(*sys.argv[1:]))
+"""
+
+
 def test_every_codec_is_read_and_each_piece_of_garbage_is_one_rejection(log):
     codecs = ["gzip", "lz4", "none", "snappy", "zstd"]
     inbox = log.cluster.name("inbox")
+    command = [sys.executable, "-c", NOT_UTF8_HEADER, log.cluster.servers, inbox, job("unreadable")]
+    subprocess.run(command, env=os.environ | {"AIOKAFKA_NO_EXTENSIONS": "1"}, check=True)
     for codec in codecs:
         producer = Producer({"bootstrap.servers": log.cluster.servers, "compression.type": codec})
         producer.produce(inbox, None, partition=0)
@@ -119,7 +134,7 @@ def test_every_codec_is_read_and_each_piece_of_garbage_is_one_rejection(log):
         assert producer.flush(30) == 0
     with serving(serve, log):
         eventually(lambda: job_names(log) == codecs)
-    assert [isinstance(event, InputRejected) for event in inputs(log)] == [True, True, False] * len(codecs)
+    assert [isinstance(event, InputRejected) for event in inputs(log)] == [True] + [True, True, False] * len(codecs)
 
 
 def test_the_embedded_log_has_no_ingester(tmp_path):

@@ -128,9 +128,10 @@ def raw_producer(folder, address):
 
 def test_each_role_works_with_its_own_acls_and_the_inbox_takes_only_jobs(log_of, folder, address):
     deliver(raw_producer(folder, address), "secure.inbox", [("k", JOB), ("k", NODE), ("k", CONFIG)])
+    with log_of("user", "SCRAM-SHA-256") as log:
+        log.produce(Stream.INBOX, [("k", JOB)])
     for mechanism, role, stream, message, total in [
-        ("PLAIN", "user", Stream.INBOX, JOB, 4),
-        ("SCRAM-SHA-256", "executor", Stream.CONTROL, NODE, 5),
+        ("PLAIN", "executor", Stream.CONTROL, NODE, 5),
         ("SCRAM-SHA-512", "operator", Stream.CONTROL, NODE, 6),
     ]:
         with log_of(role, mechanism) as log, log_of("ingester", mechanism) as own, serving(serve, own):
@@ -210,9 +211,10 @@ def test_the_file_reads_the_same_however_it_was_saved(tmp_path, monkeypatch):
         (b"security.protocol=SASL_SSL\nsasl.password=hunter2", "sasl.mechanism .* needed"),
         (b"security.protocol=SSL\nssl.ca.location=hunter2", "cannot be read"),
         ("sasl.password=hunter2".encode("utf-16"), "not UTF-8"),
+        (b"", "holds no setting"),
         (b"#" * 100_000, "over 64,000"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_file_is_refused_without_quoting_it(tmp_path, monkeypatch, content, reason):
     (tmp_path / "file").write_bytes(content)

@@ -87,6 +87,7 @@ class Cluster:
             "transaction.state.log.replication.factor": nodes,
             "transaction.state.log.num.partitions": 1,
             "transaction.state.log.min.isr": nodes // 2 + 1,
+            "group.min.session.timeout.ms": 1000,
             "group.initial.rebalance.delay.ms": 0,
             "broker.session.timeout.ms": 9000 if nodes == 1 else 3000,
             "broker.heartbeat.interval.ms": 500,

@@ -17,6 +17,7 @@ from fairlog.events.kafka.security import FILE_VARIABLE, load_security
 T = TypeVar("T")
 
 TIMEOUT_S = 12.0  # outlasts most changes of a partition's leader
+ATTEMPT_S = 2.0
 MESSAGE_BYTES = 4_000_000
 
 _HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?"
@@ -44,7 +45,11 @@ class Cluster:
         self.servers, self.prefix = match[1], match[2] or "fairlog"
         self.security = load_security()
         self._troubles: dict[int, str] = {}
-        self.admin = self._client(AdminClient, {"error_cb": self._note, "reconnect.backoff.max.ms": 500})
+        self.admin = self._new_admin()
+
+    def _new_admin(self) -> AdminClient:
+        troubles = self._troubles  # not `self`, or a cycle would keep the client's threads alive
+        return self._client(AdminClient, {"error_cb": lambda error: troubles.update({error.code(): error.str()})})
 
     def name(self, part: str) -> str:
         """Of a topic, a group or a transactional id."""
@@ -83,9 +88,6 @@ class Cluster:
             key = re.match(r"(?:.*?\b(ssl(?:\.[a-z]+)+))?", error.args[0].str())
             raise BadInput(f"Kafka setting {(key and key[1]) or 'for TLS or SASL'}: the client cannot use it") from None
 
-    def _note(self, error: KafkaError) -> None:
-        self._troubles[error.code()] = error.str()
-
     def connect(self) -> int:
         """Counts the brokers. Gives up early when all refuse the connection, or one refuses the credentials."""
         started = time.monotonic()
@@ -106,20 +108,31 @@ class Cluster:
             )
         return len(reply.result().nodes)
 
-    def ask(self, what: str, request: "Callable[[float], Future[T]]", expected: tuple[int, ...] = ()) -> T | None:
-        """Repeats an admin request, given the seconds left, until it is answered. None for an `expected` error."""
+    def ask(
+        self,
+        what: str,
+        request: "Callable[[AdminClient, float], Future[T]]",
+        expected: tuple[int, ...] = (),
+        is_whole: Callable[[T], bool] = lambda _: True,
+    ) -> T | None:
+        """Repeats an admin request, which is given its timeout, until it is answered. None for an `expected` error."""
         until = time.monotonic() + TIMEOUT_S
         while True:
+            admin = self.admin
             try:
-                return request(max(0.1, until - time.monotonic())).result()
+                answer = request(admin, min(ATTEMPT_S, max(0.5, until - time.monotonic()))).result()
+                if not is_whole(answer):
+                    raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
+                return answer
             except KafkaException as failure:
                 error = failure.args[0]
-                self.admin.poll(0)
                 if error.code() in expected:
                     return None
+                # A client goes on asking a broker that has died or lost its partition. A new one looks again.
+                self.admin = self._new_admin()
                 if error.code() in DENIED or time.monotonic() >= until:
                     raise self.fault(what, error) from None
-                time.sleep(0.05)
+                time.sleep(0.1)
 
     def offset(self, topic: str, partition: int = 0, *, first: bool = False, committed: bool = False) -> int:
         """A partition's end or `first` offset. The `committed` end stops at an open transaction.
@@ -131,7 +144,8 @@ class Cluster:
         level = IsolationLevel.READ_COMMITTED if committed else IsolationLevel.READ_UNCOMMITTED
         found: Any = self.ask(
             f"read {topic}",
-            lambda left: self.admin.list_offsets(wanted, isolation_level=level, request_timeout=left)[place],
+            lambda admin, timeout: admin.list_offsets(wanted, isolation_level=level, request_timeout=timeout)[place],
+            is_whole=lambda answer: answer.offset >= 0,  # with the leader dead, it gives -1001 and no error
         )
         return int(found.offset)
 

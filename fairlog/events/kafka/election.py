@@ -17,6 +17,7 @@ from fairlog.events.kafka.writer import deliver
 from fairlog.events.log import Candidacy, Leadership, Stream, process_name
 
 GROUP = "scheduler"  # also the transactional id
+SESSION_MS = 6000  # how long a dead leader keeps its place: the least that a stock broker allows
 TRANSACTION_TIMEOUT_S = 60  # a shorter one turns the loss of a broker into an abort
 
 
@@ -31,7 +32,7 @@ class Membership:
                 "group.id": cluster.name(GROUP),
                 "client.id": process_name(),
                 "partition.assignment.strategy": "cooperative-sticky",  # a standby that joins moves nothing
-                "session.timeout.ms": 6000,  # the least that a stock broker allows
+                "session.timeout.ms": SESSION_MS,
                 "heartbeat.interval.ms": 250,
                 "max.poll.interval.ms": 120_000,  # a leader that hangs for this long is replaced
                 "fetch.wait.max.ms": 100,

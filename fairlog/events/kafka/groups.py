@@ -24,7 +24,7 @@ def members(cluster: Cluster, group: str) -> list[tuple[str, bool]]:
     """Each member's client id, and whether it has been given a partition."""
     found: Any = cluster.ask(
         f"describe the group {group}",
-        lambda left: cluster.admin.describe_consumer_groups([group], request_timeout=left)[group],
+        lambda admin, timeout: admin.describe_consumer_groups([group], request_timeout=timeout)[group],
         expected=(KafkaError.GROUP_ID_NOT_FOUND,),
     )
     everyone = found.members if found else []
@@ -37,7 +37,7 @@ def ingester_lag(cluster: Cluster, group: str) -> int:
     wanted = [ConsumerGroupTopicPartitions(group, places)]
     committed: Any = cluster.ask(
         f"describe the group {group}",
-        lambda left: cluster.admin.list_consumer_group_offsets(wanted, request_timeout=left)[group],
+        lambda admin, timeout: admin.list_consumer_group_offsets(wanted, request_timeout=timeout)[group],
     )
     return sum(
         cluster.offset(each.topic, each.partition)

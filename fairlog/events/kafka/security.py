@@ -33,7 +33,7 @@ def load_security() -> Security:
             raise _wrong(key, f"expected one of {', '.join(CHOICES[key])}")
     protocol = found.setdefault("security.protocol", "PLAINTEXT")
     for key in SASL_KEYS:
-        if "SASL" in protocol and key not in found:
+        if "SASL" in protocol and not found.get(key):
             raise _wrong(key, "needed for SASL")
     for key in found:
         # Ignoring these would leave in the clear a connection that was meant to be protected.
@@ -78,4 +78,6 @@ def _read_file(path: Path) -> Security:
         if key in found:
             raise BadInput(f"{path}, line {number}: {key} is set twice")
         found[key] = value
+    if not found:
+        raise BadInput(f"{path}: it holds no setting")
     return found

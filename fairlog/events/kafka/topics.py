@@ -46,7 +46,7 @@ def describe(cluster: Cluster, part: str) -> Topic | None:
     name = cluster.name(part)
     found: Any = cluster.ask(
         f"describe {name}",
-        lambda left: cluster.admin.describe_topics(TopicCollection([name]), request_timeout=left)[name],
+        lambda admin, timeout: admin.describe_topics(TopicCollection([name]), request_timeout=timeout)[name],
         expected=(KafkaError.UNKNOWN_TOPIC_OR_PART,),
     )
     if found is None:
@@ -71,7 +71,7 @@ def settings_of(cluster: Cluster, name: str) -> dict[str, str]:
     topic = ConfigResource(ResourceType.TOPIC, name)
     entries: Any = cluster.ask(
         f"read the settings of {name}",
-        lambda left: cluster.admin.describe_configs([topic], request_timeout=left)[topic],
+        lambda admin, timeout: admin.describe_configs([topic], request_timeout=timeout)[topic],
     )
     return {key: entry.value for key, entry in entries.items()}
 
@@ -151,7 +151,8 @@ class Topics:
         cluster = self._cluster
         if not (missing := [part for part in PARTS if part not in self.found]):
             return
-        replies = cluster.admin.create_topics(list(map(self._new_topic, missing)), request_timeout=TIMEOUT_S)
+        admin = cluster.admin
+        replies = admin.create_topics(list(map(self._new_topic, missing)), request_timeout=TIMEOUT_S)
         until = time.monotonic() + TIMEOUT_S
         for part in missing:
             failure: Any = replies[cluster.name(part)].exception()
