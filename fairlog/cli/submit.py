@@ -1,5 +1,6 @@
 """`submit`: jobs from files, or one from options and a command."""
 
+import shutil
 import sys
 from itertools import chain
 from pathlib import Path
@@ -123,6 +124,8 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
         raise BadInput("give job files or `-- COMMAND`, not both")
     if not words:
         raise BadInput("name a job file (- for standard input), or give a command after `--`")
+    if files and shutil.which(files[0]) and not Path(files[0]).exists():
+        raise BadInput(f"{files[0]}: no such job file; a command goes after `--`")
     return files, command
 
 

@@ -14,6 +14,7 @@ from tests.support.command_line import FAIRLOG
     [
         ("submit", "name a job file"),
         ("submit job.yaml -- true", "not both"),
+        ("submit echo hi", "a command goes after `--`"),
         ("submit missing.yaml", "missing.yaml: No such file"),
         ("submit job.yaml", "job.yaml, line 2: resorces"),
         ("submit --memory lots -- true", "memory: expected a quantity"),
