@@ -47,6 +47,7 @@ class Task(NamedTuple):
     node_selector: Labels = ()
     tolerations: tuple[Toleration, ...] = ()
     affinity: Affinity = ()
+    completes_job: bool = False  # the job succeeds once all of this task's pods have
 
 
 class JobSpec(NamedTuple):
@@ -62,6 +63,7 @@ class JobSpec(NamedTuple):
     max_retries: int = 0
     grace_ms: int = 30_000
     speedup: tuple[int, ...] = ()  # thousandths, at 1, 2, 3... replicas
+    min_success: int = 0  # if not 0, the job succeeds once this many pods have
 
     def pack(self) -> bytes:
         return cast(bytes, msgpack.packb(self))

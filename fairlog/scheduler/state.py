@@ -134,7 +134,7 @@ class State:
         shapes, minimum, wanted = [], [], []
         need = full = 0
         template.grows = False
-        for number, (_, replicas, least, resources, selector, tolerations, affinity) in enumerate(spec.tasks):
+        for number, (_, replicas, least, resources, selector, tolerations, affinity, _) in enumerate(spec.tasks):
             charge = lanes.pack(resources)
             shape = Shape(lanes, charge - (charge & self.floating) if self.floating else charge)
             shape.charge, shape.constraint = charge, self.matcher.constraint(selector, tolerations, affinity)

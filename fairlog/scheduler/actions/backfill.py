@@ -3,7 +3,17 @@
 from fairlog.events.decisions import JobBlocked, ReservationEnded, RoomReserved
 from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.guarantees import guarantors
-from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, fits, lack, task_orders
+from fairlog.scheduler.actions.placement import (
+    Plan,
+    Rooms,
+    Spots,
+    domains,
+    find_spots,
+    fits,
+    lack,
+    still_fits,
+    task_orders,
+)
 from fairlog.scheduler.apply.transitions import group_of
 from fairlog.scheduler.model.jobs import Job, Pod
 from fairlog.scheduler.model.lines import Group
@@ -102,12 +112,7 @@ class Backfill:
         """Whether it would, with every lease gone from the nodes."""
         if seat.account.cordoned or not seat.allows(group.need):
             return False
-        index = self._pool.unleased
-        if index.stale:
-            index.refresh()
-        if group.unleased[:2] != (index, index.version):
-            group.unleased = (index, index.version, fits(self._state.matcher, index, group))
-        return group.unleased[2]
+        return still_fits(self._state.matcher, self._pool.unleased, group)
 
     def _timed_plan(self, group: Group) -> tuple[Spots, int] | None:
         """Where and when it fits as pods reach their time limits."""

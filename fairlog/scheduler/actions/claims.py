@@ -8,7 +8,7 @@ from fairlog.scheduler.actions.victims import Victims
 from fairlog.scheduler.model.jobs import Job, Pod, Shape
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Account, Meter, Seat
-from fairlog.scheduler.model.room import RoomIndex
+from fairlog.scheduler.model.room import FEW, RoomIndex
 from fairlog.scheduler.model.vectors import BELOW_DEVICES
 from fairlog.scheduler.state import State
 
@@ -118,7 +118,9 @@ class Claim:
         victims, plan, donors = self.victims, self.victims.plan, self._rules.donors
         probe, asked, rooms = shape.probe, shape.asked, plan.rooms
         lone_only = False
-        for pod in self._pods_of(seat, surplus):
+        allowed = shape.constraint.nodes
+        few = plan.within or (allowed if len(allowed) * FEW < len(self._index.key_of) else None)
+        for pod in self._pods_of(seat, surplus, few):
             node, template = pod.node, pod.job.template
             room = rooms[node] if node in rooms else node.free + node.stopping
             alone = (room + template.shapes[pod.task].amount + probe) & asked == asked
@@ -211,9 +213,10 @@ class Claim:
                     if rules.may_reach(seat, surplus):
                         yield seat, surplus
 
-    def _pods_of(self, seat: Seat, surplus: bool) -> Iterator[Pod]:
+    def _pods_of(self, seat: Seat, surplus: bool, on: Collection[Node] | None = None) -> Iterator[Pod]:
         victims, most, last = self.victims, self._wasteful_above, list[Job]()
-        for jobs in (reversed(seat.growing if surplus else seat.running), last):
+        ranked = self._rules.donors.jobs_on(on).get(seat, ()) if on else seat.growing if surplus else seat.running
+        for jobs in (reversed(ranked), last):
             for job in jobs:
                 if job.template.need.amount > most and jobs is not last:
                     last.append(job)

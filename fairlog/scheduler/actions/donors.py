@@ -1,9 +1,10 @@
 """Who has pods that could be evicted, in the reverse of the order of service."""
 
 from bisect import bisect_left, insort
+from collections.abc import Collection
 
 from fairlog.scheduler.actions.fair_share import FairShares
-from fairlog.scheduler.model.jobs import Pod
+from fairlog.scheduler.model.jobs import Job, Pod, by_rank
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Account, Pool, Seat
 from fairlog.scheduler.state import State
@@ -28,6 +29,7 @@ class Donors:
         self._evictable: dict[Node, int] = {}
         self._largest: dict[Seat, int] = {}
         self._protected: dict[Account, float] = {}
+        self._jobs_on: dict[int, dict[Seat | None, list[Job]]] = {}
         self._steps: dict[tuple[int, ...], list[Step]] = {}
         self._shares: FairShares | None = None
 
@@ -64,6 +66,14 @@ class Donors:
         ranking = self.ranking(parent)
         entries = ranking[: bisect_left(ranking, (-level,))]
         return [*entries, self._entries[own]] if own.children and own in self._entries else entries
+
+    def jobs_on(self, nodes: Collection[Node]) -> dict[Seat | None, list[Job]]:
+        """The jobs with pods on these nodes, by seat and rank. The set of nodes must outlive the round."""
+        if (found := self._jobs_on.get(id(nodes))) is None:
+            found = self._jobs_on[id(nodes)] = {}
+            for job in sorted({pod.job for node in nodes for pod in node.pods}, key=by_rank):
+                found.setdefault(job.seat, []).append(job)
+        return found
 
     def evictable(self, node: Node) -> int:
         """At least what evictions could free on the node."""

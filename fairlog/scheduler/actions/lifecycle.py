@@ -78,8 +78,10 @@ def _wake(agenda: Agenda, job: Job) -> None:
 
 
 def _review(agenda: Agenda, job: Job, trouble: Trouble | None, unwanted: Unwanted) -> None:
+    if trouble and job.notes.finishing and trouble.reason != "cancelled" and _is_complete(job):
+        trouble = None  # the rest of its pods no longer matter
     if trouble is None:
-        if job.phase == RUNNING and not (job.pods and job.has_live_pod()):
+        if job.phase == RUNNING and (not job.pods or not job.has_live_pod() or _is_complete(job)):
             agenda.decide((job.id, "succeeded", "", ENDED))
         elif job.phase == DEPENDENT and not job.notes.unmet:
             agenda.decide(DependenciesMet(job.id))
@@ -103,6 +105,13 @@ def _review(agenda: Agenda, job: Job, trouble: Trouble | None, unwanted: Unwante
             agenda.decide(JobRequeued(job.id, reason))
         elif pods:
             agenda.decide(PodsStopped(job.id, tuple(sorted(pods)), "drain" if reason == "drain" else "start_timeout"))
+
+
+def _is_complete(job: Job) -> bool:
+    spec, done = job.template.spec, job.notes.finishing
+    if 0 < spec.min_success <= sum(done):
+        return True
+    return any(task.completes_job and count >= task.replicas for task, count in zip(spec.tasks, done, strict=False))
 
 
 def _falls_below_minimum(job: Job, leaving: Counter[int]) -> bool:

@@ -139,6 +139,16 @@ def fits(matcher: Matcher, index: RoomIndex, group: Group) -> bool:
     return (group.pods == 1 and not is_confined(matcher, group)) or bool(find_spots(matcher, index, group, {}))
 
 
+def still_fits(matcher: Matcher, index: RoomIndex, group: Group) -> bool:
+    """`fits`, remembered for an index that seldom changes."""
+    if index.stale:
+        index.refresh()
+    group.fits = memo = group.fits or {}
+    if index not in memo or memo[index][0] != index.version:
+        memo[index] = index.version, fits(matcher, index, group)
+    return memo[index][1]
+
+
 def lack(lanes: Lanes, room: int, ask: Ask) -> float:
     """The fractions of what is asked that are missing, added up."""
     short, total = lanes.clamp(ask.amount - room), 0.0

@@ -6,7 +6,7 @@ Which jobs are skipped follows from the state alone. Ceilings and floors only ma
 from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.donors import Donors
 from fairlog.scheduler.actions.guarantees import guarantors
-from fairlog.scheduler.actions.placement import may_fit
+from fairlog.scheduler.actions.placement import may_fit, still_fits
 from fairlog.scheduler.model.lines import Group, Line
 from fairlog.scheduler.model.pools import Pool, Seat
 from fairlog.scheduler.model.room import RoomIndex
@@ -51,7 +51,7 @@ class Screen:
                 if (room + probe) & asked == asked:
                     looked = True
                     if self._is_open(seat, group) and (
-                        (at > position and self._has_room(seat, group, index)) or any(map(group.need.fits, reach))
+                        (at > position and self._has_room(seat, group, index)) or self._may_claim(group, reach)
                     ):
                         return at
                     break
@@ -80,6 +80,9 @@ class Screen:
                 self._agenda.to_explain[group.template] = None
                 return False
         return True
+
+    def _may_claim(self, group: Group, reach: list[int]) -> bool:
+        return any(map(group.need.fits, reach)) and still_fits(self._agenda.state.matcher, self._pool.unpinned, group)
 
     def reach(self, seat: Seat) -> list[int]:
         """Amounts, one of which a job must fit if any search for victims is to succeed."""

@@ -18,6 +18,8 @@ def charge_pod(state: State, pod: Pod, seat: Seat) -> None:
     node.pool.room.stale[node] = None
     for meter in seat.meters:
         meter.use += shape.charge
+    if not template.preemptible:
+        _pin(node, shape.amount)
     if template.spec.time_limit_ms:
         insort(seat.pool.timed, (*_timed_key(pod), pod))
     if seat.min_runtime:
@@ -36,6 +38,8 @@ def charge_stopping(state: State, pod: Pod, seat: Seat) -> None:
         meter.stopping += shape.charge
     node.stopping += shape.amount
     node.pool.room.stale[node] = node.pool.stopping[node] = None
+    if not template.preemptible:
+        _pin(node, -shape.amount)
     if template.spec.time_limit_ms:
         del seat.pool.timed[bisect_left(seat.pool.timed, _timed_key(pod))]
     if pod.overdue_at is not None:
@@ -64,6 +68,8 @@ def release_pod(state: State, pod: Pod, seat: Seat) -> None:
     if not pod.stopping:
         for meter in seat.meters:
             meter.use -= shape.charge
+        if not template.preemptible:
+            _pin(node, -shape.amount)
         if template.spec.time_limit_ms:
             del seat.pool.timed[bisect_left(seat.pool.timed, _timed_key(pod))]
     elif pod.overdue_at is not None:
@@ -76,6 +82,11 @@ def release_pod(state: State, pod: Pod, seat: Seat) -> None:
     node.pool.room.stale[node] = None
     if not node.open:
         count_capacity(state, node)
+
+
+def _pin(node: Node, amount: int) -> None:
+    node.pinned += amount
+    node.pool.unpinned.stale[node] = None
 
 
 def _timed_key(pod: Pod) -> tuple[int, int, int]:

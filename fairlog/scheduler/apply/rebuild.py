@@ -20,7 +20,7 @@ def rebuild_accounts(state: State) -> None:
         pool.reset(state.settings)
     for node in nodes:
         node.free = node.allocatable - node.foreign - node.held_for_foreign()
-        node.held = node.stopping = 0
+        node.held = node.pinned = node.stopping = 0
         node.pool.touch(node)
     for template in state.templates.values():
         state.derive(template)

@@ -32,7 +32,9 @@ def pod_ended(state: State, row: Row, record: int) -> None:
     if not pod.stopping:
         if outcome == "succeeded":
             if len(job.pods) > 1 or job.template.grows:
-                job.noted().finishing = True
+                done = list(job.notes.finishing or [0] * len(job.template.shapes))
+                done[pod.task] += 1
+                job.noted().finishing = tuple(done)
             state.reviews.setdefault(job)
         else:
             detail = message or ("" if exit_code is None else f"exit code {exit_code}")

@@ -223,7 +223,7 @@ def withdraw(state: State, job: Job, phase: str, reason: str, detail: str | None
     if seat:
         if job.notes is not PLAIN:
             drop_hold(job, seat)
-            job.notes.finishing, job.notes.reserved_since, job.notes.safe_until = False, 0, 0
+            job.notes.finishing, job.notes.reserved_since, job.notes.safe_until = (), 0, 0
             if job.notes.growth:
                 regroup_growth(state, job)
         if was == RUNNING:

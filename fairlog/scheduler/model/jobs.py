@@ -105,7 +105,7 @@ class Notes:
     retries = 0
     setbacks = 0
     avoid: tuple[str, ...] = ()  # nodes that it failed on
-    finishing = False  # a pod of this attempt has succeeded
+    finishing: tuple[int, ...] = ()  # once a pod of this attempt has succeeded: how many have, by task
     reclaimed = False  # it took room by reclaim and has not been evicted since
     backoffs = 0
     backoff_until = 0

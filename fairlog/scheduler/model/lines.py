@@ -32,7 +32,7 @@ class Group:
             "shape",
             "surplus",
         ),
-        *("task", "tasks", "template", "unleased"),
+        *("task", "tasks", "template", "fits"),
     )
     tasks: tuple[tuple[int, int], ...]  # task number and pods
     pods: int
@@ -52,11 +52,11 @@ class Group:
         self.jobs: deque[Job] = deque()
         self.lines: list[Line] = []  # one for each pool that could take it, while it has jobs
         self.rank = 0  # its place in them
-        self.unleased: tuple[object, int, bool] = (None, 0, False)  # backfill's memo: index, version, whether it fits
+        self.fits: dict[object, tuple[int, bool]] | None = None  # by index: its version, and whether the pods fit it
         self.counted = 0  # jobs that the lines' demand includes
 
     def derive(self, lanes: Lanes) -> None:
-        template, self.unleased = self.template, (None, 0, False)
+        template, self.fits = self.template, None
         if self.surplus:
             self.tasks, self.pods, self.shape = ((self.task, 1),), 1, template.shapes[self.task]
             self.need = Ask(lanes, self.shape.charge)

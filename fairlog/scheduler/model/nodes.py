@@ -22,7 +22,7 @@ _INTEGER = re.compile(r"-?[0-9]{1,18}")
 class Node:
     __slots__ = (
         *("allocatable", "capacity", "cordoned", "executor", "foreign", "foreign_holds", "free", "held", "labels"),
-        *("name", "number", "open", "pods", "pool", "report", "stopping", "uncordoned"),
+        *("name", "number", "open", "pinned", "pods", "pool", "report", "stopping", "uncordoned"),
     )
 
     def __init__(self, report: NodeReported, number: int, pool: Pool) -> None:
@@ -41,6 +41,7 @@ class Node:
         self.allocatable = 0
         self.foreign = 0  # bound foreign pods
         self.free = 0  # allocatable less leases, foreign pods and all holds
+        self.pinned = 0  # leases that cannot be preempted
         self.held = 0  # for claimants
         self.stopping = 0  # leases that are expected to end soon
         self.capacity = 0  # what it adds to its pool's
@@ -126,8 +127,17 @@ class Matcher:
             return self._plain
         if (found := self._constraints.get(key := (selector, tolerations, affinity, foreign))) is None:
             found = self._constraints[key] = Constraint(*key)
-            found.nodes = {node for node in self._candidates(found) if not found.objection(node)}
+            found.nodes = self._matching(found, foreign)
         return found
+
+    def _matching(self, constraint: Constraint, foreign: bool) -> set[Node]:
+        """Only nodes that the label index points at are looked at, where it points at any."""
+        term = constraint.affinity[0] if len(constraint.affinity) == 1 else ()
+        if not (refused := [(key, values) for key, operator, values in term if operator == "NotIn"]):
+            return {node for node in self._candidates(constraint) if not constraint.objection(node)}
+        rest = tuple(each for each in term if each[1] != "NotIn")
+        wider = self.constraint(constraint.selector, constraint.tolerations, (rest,) if rest else (), foreign)
+        return wider.nodes.difference(*(self.by_label.get(k, {}).get(v, ()) for k, values in refused for v in values))
 
     def _candidates(self, constraint: Constraint) -> Iterable[Node]:
         """The shortest list of nodes that the label index can give."""

@@ -144,6 +144,7 @@ class Pool:
         self.room = RoomIndex(lanes, attrgetter("free"), is_open)
         self.soon = self.room.follower = RoomIndex(lanes, lambda node: node.free + node.stopping, is_open)
         self.unleased = RoomIndex(lanes, lambda n: n.allocatable - n.foreign - n.held_for_foreign(), is_open)
+        self.unpinned = RoomIndex(lanes, lambda n: n.allocatable - n.foreign - n.pinned, is_open)
         self.emptied = RoomIndex(lanes, attrgetter("allocatable"), lambda node: node.uncordoned and node.pool is self)
         self.reset(settings)
 
@@ -178,7 +179,7 @@ class Pool:
         return self.soon
 
     def touch(self, node: Node) -> None:
-        for index in (self.room, self.unleased, self.emptied):
+        for index in (self.room, self.unleased, self.unpinned, self.emptied):
             index.stale[node] = None
 
     def rescale(self) -> None:

@@ -12,7 +12,7 @@ from fairlog.scheduler.model.vectors import TIE_BITS, Lanes
 if TYPE_CHECKING:
     from fairlog.scheduler.model.jobs import Shape
 
-FEW_NODES = 24  # sorting this many beats walking the index
+FEW = 8  # if under one node in this many suits a pod, sorting those beats walking the index
 NODES_FOR_A_MISS = 100  # looking at this many costs about as much as one fruitless search
 NODE_NUMBER = (1 << TIE_BITS) - 1
 
@@ -118,7 +118,7 @@ class RoomIndex:
         allowed, keys, nodes, key_of = shape.constraint.nodes, self._keys, self._nodes, self.key_of
         if not self._below_a_ceiling(shape):
             return
-        if within is not None or len(allowed) <= FEW_NODES < len(keys):
+        if within is not None or len(allowed) * FEW < len(keys):
             few = [
                 node for node in within or allowed if node in key_of and shape.fits(key_of[node]) and node in allowed
             ]
@@ -139,7 +139,7 @@ class RoomIndex:
         return False
 
     def fullest(self, shape: Shape) -> Node | None:
-        if len(shape.constraint.nodes) <= FEW_NODES < len(self._keys):
+        if len(shape.constraint.nodes) * FEW < len(self._keys):
             return next(self.fitting(shape), None)
         if self._below_a_ceiling(shape):
             if (at := self._next_fit(shape, 0)) < len(self._keys):
