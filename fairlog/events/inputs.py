@@ -157,7 +157,7 @@ class RestoredJob(NamedTuple):
     retries: int = 0
     setbacks: int = 0
     avoid: tuple[str, ...] = ()
-    finishing: bool = False
+    finishing: tuple[int, ...] = ()  # once a pod has succeeded: how many have, by task
     reclaimed: bool = False
     backoffs: int = 0
     backoff_until: int = 0

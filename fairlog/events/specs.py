@@ -70,8 +70,8 @@ class JobSpec(NamedTuple):
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        fields = msgpack.unpackb(packed, use_list=False)
-        return tuple.__new__(cls, (tuple([tuple.__new__(Task, task) for task in fields[0]]), *fields[1:]))
+        tasks, *rest = msgpack.unpackb(packed, use_list=False)
+        return cls(tuple([Task(*task) for task in tasks]), *rest)
 
 
 class Selector(NamedTuple):

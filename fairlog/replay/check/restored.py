@@ -37,7 +37,7 @@ def _enter_job(cluster: Cluster, job: Job, each: RestoredJob) -> None:
     elif each.pods and all(pod.stopping for pod in each.pods):
         cluster.requeue(job)
     elif each.finishing:
-        for number in range(len(job.kind.spec.tasks)):
-            job.succeeded[number] = max(1, job.lacks(number))
+        for number, count in enumerate(each.finishing):
+            job.succeeded[number] = count
     job.next_lease, job.blocked_ms, job.sheltered_until_ms = each.leases, each.blocked_since, each.safe_until
     job.reclaimed, job.backoffs, job.backoff_until_ms = each.reclaimed, each.backoffs, each.backoff_until

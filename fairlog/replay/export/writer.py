@@ -96,7 +96,7 @@ class Writer:
             retries=job.retries,
             setbacks=job.setbacks,
             avoid=[self._rename("node", name) for name in job.avoid],
-            finishing=job.finishing,
+            finishing=list(job.finishing),
             reclaimed=job.reclaimed,
             backoffs=job.backoffs,
             backoff_until=self._moment(job.backoff_until),

@@ -54,7 +54,7 @@ class JobState(NamedJob):
     retries: Natural = 0
     setbacks: Natural = 0
     avoid: tuple[Name, ...] = ()
-    finishing: bool = False
+    finishing: tuple[Natural, ...] = ()
     reclaimed: bool = False
     backoffs: Annotated[Natural, Field(le=1000)] = 0
     backoff_until: Moment = 0

@@ -40,10 +40,10 @@ class FairShares:
             _fill(pool, [child for _, child in sorted(parent.children.items())], budget)
 
 
-def divide(state: State, pool: Pool) -> None:
-    """Sets `fair` on every account of the pool, and `demand` on every queue."""
+def divide(state: State, pool: Pool, namespaces: bool = True) -> None:
+    """Sets `fair` and `demand` on every queue of the pool, and `fair` on its namespaces unless told not to."""
     shares = FairShares(state, pool)
-    for account in pool.accounts():
+    for account in pool.accounts() if namespaces else pool.queues.values():
         shares.of(account)
 
 
