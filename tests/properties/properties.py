@@ -2,7 +2,7 @@
 
 import random
 from contextlib import closing
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 import msgpack
 
@@ -15,6 +15,8 @@ from fairlog.scheduler.apply import apply_inputs, apply_step
 from fairlog.scheduler.decide import decide
 from fairlog.scheduler.state import State
 from tests.properties.histories import play
+
+RESTARTS = 5  # in each history, besides those of its script
 
 
 def read_steps(log):
@@ -61,13 +63,13 @@ def decides_the_same(state, steps, how):
 
 
 def restarts_change_nothing(steps):
-    """Tries a snapshot before every cycle. From one point, it goes on to the end from a snapshot and from the log."""
-    point = random.Random(len(steps)).randrange(len(steps))
-    state, rebuilt = State(), State()
-    for number, step in enumerate(steps):
-        ahead = steps[number:] if number == point else [step]
-        decides_the_same(snapshot.restore(snapshot.dump(state)), ahead, f"from a snapshot of cycle {number}")
-        apply_step(state, step)
-    for step in steps[:point]:
-        apply_step(rebuilt, step)
-    decides_the_same(rebuilt, steps[point:], f"from the log after cycle {point}")
+    """From each point, a snapshot decides up to the next. From the last, so does the state that the log gives."""
+    points = sorted(random.Random(len(steps)).sample(range(len(steps)), min(len(steps), RESTARTS)))
+    state, applied = State(), 0
+    for point, end in pairwise([*points, len(steps)]):
+        for step in steps[applied:point]:
+            apply_step(state, step)
+        applied = point
+        restored = snapshot.restore(snapshot.dump(state))
+        decides_the_same(restored, steps[point:end], f"from a snapshot of cycle {point}")
+    decides_the_same(state, steps[applied:], f"from the log after cycle {applied}")

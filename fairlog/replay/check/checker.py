@@ -140,7 +140,8 @@ class Checker:
         yield from judge_lease(cluster, job, pods, hold.spots if hold else [])
         if job.pool is None:
             job.reclaimed = bool(hold and hold.reclaimed)
-            if job.blocked_ms is not None and any(each.job is job for each in cluster.reservations.values()):
+            reserved = cluster.has_reservation(job, pods[0].node.pool) or (hold and hold.was_reserved)
+            if job.blocked_ms is not None and reserved:
                 job.sheltered_until_ms = now_ms + (now_ms - job.blocked_ms)
             job.blocked_ms = None
         for pod in pods:
@@ -154,7 +155,8 @@ class Checker:
         pods = [pod for pod in (job.pods.values() if event.whole else _pods(job, event.leases)) if not pod.stopping]
         units = [pods] if event.whole and pods else [[pod] for pod in pods]
         victims = self._victims.setdefault(event.claimant_id, [])
-        victims += [Victim(job, unit, event, job.sheltered_until_ms) for unit in units]
+        held = job.hold.spots if event.whole and job.hold else []
+        victims += [Victim(job, unit, held, event, job.sheltered_until_ms) for unit in units]
         for pod in pods:
             cluster.stop(pod)
         if event.whole:
@@ -177,9 +179,8 @@ class Checker:
             yield from claim.judge(victim)
             yield from self._loops.judge(cluster, victim, job)
         reclaimed = any(ACTION_OF_RULE.get(victim.event.rule) == "reclaim" for victim in victims)
-        cluster.set_hold(
-            job, Hold(claim.pool, [(job.kind.spec.tasks[number], node) for number, node in spots], reclaimed)
-        )
+        held = [(job.kind.spec.tasks[number], node) for number, node in spots]
+        cluster.set_hold(job, Hold(claim.pool, held, reclaimed, cluster.has_reservation(job, claim.pool)))
 
     def _node(self, name: str) -> Node:
         """A node that was never reported counts as one that is gone."""

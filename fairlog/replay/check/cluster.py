@@ -59,6 +59,9 @@ class Cluster:
     def preemptible(self, kind: Kind) -> bool:
         return self.class_of(kind).preemptible if kind.spec.preemptible is None else kind.spec.preemptible
 
+    def has_reservation(self, job: Job, pool: str) -> bool:
+        return pool in self.reservations and self.reservations[pool].job is job
+
     def cordoned_queue(self, kind: Kind) -> str | None:
         return next((each.queue for each in kind.path if self.queue(each.queue).state == "cordoned"), None)
 
@@ -195,6 +198,7 @@ class Cluster:
         self.holders.pop(job, None)
         if hold:
             self.holders[job] = None
+            self._end_reservation(job)
 
     def _ask(self, tasks: list[Task], pods: int) -> Ask:
         key = tuple(task._replace(name="", replicas=1, min_replicas=1) for task in tasks), pods
@@ -222,6 +226,9 @@ class Cluster:
             del kinds[kind]
             if not kinds:
                 del self.waiting[kind.minimum]
+        self._end_reservation(job)
+
+    def _end_reservation(self, job: Job) -> None:
         for pool in [pool for pool, reservation in self.reservations.items() if reservation.job is job]:
             del self.reservations[pool]
 

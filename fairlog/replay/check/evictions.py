@@ -9,7 +9,7 @@ from fairlog.events.specs import in_user_units
 from fairlog.replay.check.cluster import Cluster
 from fairlog.replay.check.findings import Fault, Invariant
 from fairlog.replay.check.limits import broken_cap, guaranteed, reserved_against, within_guarantee
-from fairlog.replay.check.model import Account, Job, Node, Pod, Tally, by_node, total
+from fairlog.replay.check.model import Account, Job, Node, Pod, Spot, Tally, by_node, total
 from fairlog.replay.check.placement import find_room, vacancies
 from fairlog.replay.check.shares import ROUNDING, FairShares, dominant, weight
 
@@ -22,12 +22,17 @@ class Victim(NamedTuple):
 
     job: Job
     pods: list[Pod]
+    held: list[Spot]  # for one more pod; that hold ends with the job
     event: JobPreempted
     sheltered_until_ms: int
 
     @property
+    def spots(self) -> list[Spot]:
+        return [(pod.task, pod.node) for pod in self.pods] + self.held
+
+    @property
     def size(self) -> Tally:
-        return total((pod.task, 1) for pod in self.pods)
+        return total((task, 1) for task, _ in self.spots)
 
 
 class Claim:
@@ -126,8 +131,8 @@ class Claim:
 
     def _needless(self, victim: Victim) -> bool:
         cluster, pool = self.cluster, self.pool
-        kept = by_node((pod.task, pod.node) for pod in victim.pods)
-        kept_in_pool = total((pod.task, 1) for pod in victim.pods if pod.pool == pool)
+        kept = by_node(victim.spots)
+        kept_in_pool = victim.size if victim.pods[0].pool == pool else Tally()
         reserved, nothing = reserved_against(cluster, self.job, pool), Tally()
 
         def use(account: Account, resource: str) -> int:

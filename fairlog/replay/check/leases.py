@@ -113,8 +113,7 @@ def _promises(cluster: Cluster, job: Job, spots: list[Spot], held: list[Spot]) -
     own, size = by_node(held), total((task, 1) for task, _ in spots)
     reservation = binding_reservation(cluster, job, pool)
     if reservation and (
-        reservation.job.hold
-        or cluster.class_of(kind).priority > cluster.class_of(reservation.job.kind).priority
+        cluster.class_of(kind).priority > cluster.class_of(reservation.job.kind).priority
         or any(within_guarantee(cluster, account.queue, kind, pool, size) for account in kind.path[:-1])
     ):
         reservation = None

@@ -132,6 +132,7 @@ class Hold(NamedTuple):
     pool: str
     spots: list[Spot]
     reclaimed: bool
+    was_reserved: bool
 
 
 class Reservation(NamedTuple):

@@ -46,16 +46,16 @@ class RestWatch:
                 if first := next((job for job in kind.queued if not job.pods), None):
                     yield first, ask, kind.minimum_size
         for job in cluster.growing:
-            if not job.succeeded:
-                for number, task in enumerate(job.kind.spec.tasks):
-                    ask = job.kind.one_more[number]
-                    # A pod that is stopping has not given up its index yet.
-                    if (
-                        job.live[number] < job.kind.replicas[number]
-                        and vacancies(cluster, ask)
-                        and sum(pod.number == number for pod in job.pods.values()) < task.replicas
-                    ):
-                        yield job, ask, ask.resources
+            for number, task in enumerate(() if job.succeeded else job.kind.spec.tasks):
+                ask, replicas = job.kind.one_more[number], job.kind.replicas[number]
+                # It grows by one pod at a time, the held one first, and replaces a stopping pod once that is gone.
+                if (
+                    job.live[number] < replicas
+                    and (job.hold is None or job.hold.spots[0][0] is task)
+                    and vacancies(cluster, ask)
+                    and sum(pod.number == number for pod in job.pods.values()) < replicas
+                ):
+                    yield job, ask, ask.resources
 
     def _free_place(self, job: Job, ask: Ask, size: Tally, pool: str, nodes: list[Node]) -> Node | None:
         cluster, nothing = self._cluster, Tally()

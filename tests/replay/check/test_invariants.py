@@ -374,6 +374,21 @@ def headroom_is_taken_like_room(log, wrong):
     log.cycle([settings, node(), jobs], [evict("low", "hot", "class"), hold("hot")])
 
 
+@case("useless_eviction", 2, "low hot", "without this victim")
+def a_victim_gives_up_its_hold_too(log, wrong):
+    jobs = [running("leaving", 2), job("low", 2, replicas=2, minimum=1)]
+    decisions = [JobEnded("leaving", "cancelled"), lease("low"), [] if wrong else hold("low")]
+    log.cycle([configured(), node(), jobs], decisions)
+    log.cycle([job("hot", 2, priority_class="high")], [evict("low", "hot", "class"), hold("hot")])
+
+
+@case("hold_broken", 2, "small", "reservation of big")
+def a_hold_ends_the_reservation(log, wrong):
+    reserved = [JobEnded("old", "cancelled"), RoomReserved("big", "default", ((0, "n"),), None)]
+    log.cycle([node(), running("old"), job("big", 4)], [reserved, [] if wrong else hold("big")])
+    log.cycle([job("small")], [HoldReleased("big", "overdue"), lease("small")])
+
+
 @case("overfull_node", 1, "hot low", "its hold: it takes 4 cpu")
 def the_claimant_would_not_fit(log, wrong):
     jobs = [running("low", 3), running("other"), job("hot", 4 if wrong else 3, priority_class="high")]
@@ -412,7 +427,7 @@ def a_gang_needs_one_zone(log, wrong):
 
 @case("left_waiting", 2, "a", "one more of its pods")
 def surplus_up_to_the_peak(log, wrong):
-    elastic = job("a", replicas=3, minimum=1, speedup=(1000, 1500, 1600) if wrong else (1000, 900, 1600))
+    elastic = job("a", replicas=3, minimum=1, speedup=(1000, 1500, 1600) if wrong else (1000, 900, 1000))
     log.cycle([node(), elastic], [lease("a")])
     log.cycle()
 
