@@ -4,13 +4,14 @@ import gc
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from fairlog.cli.options import Format
-from fairlog.cli.output import print_rows, printable
+from fairlog.cli.output import print_rows, printable, progress_bar
 from fairlog.errors import BadInput
 
 if TYPE_CHECKING:
@@ -39,6 +40,13 @@ def is_span(cycle: int | None, at: str | None, start: str | None, end: str | Non
     if (start, end) != (None, None) and (cycle, at) != (None, None):
         raise BadInput("give one moment (--cycle or --at) or a span (--from, --to), not both")
     return (start, end) != (None, None)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes the part done, from 0 to 1."""
+    with progress_bar(label, 100) as show:
+        yield lambda done: show(int(done * 100))
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -12,9 +12,9 @@ from fairlog.cli.debugging import (
     print_difference,
     print_lines,
     print_record,
+    progress,
 )
 from fairlog.cli.options import Format, FormatOption, LogOption
-from fairlog.cli.progress import progress_bar
 
 
 def verify(
@@ -29,14 +29,12 @@ def verify(
 
     By default it reads all history and trusts no snapshot.
     """
-    from fairlog.replay import verify as verifier
-    from fairlog.replay.timeline import Timeline
     from fairlog.replay.words import count
 
-    with open_history(log) as history, progress_bar("Verifying") as show:
+    with open_history(log) as history, progress("Verifying") as show:
         if not is_span(cycle, at, start, end) and (cycle, at) != (None, None):
-            start = end = str(Timeline(history.log).locate(cycle, at).cycle)
-        result = verifier.verify(history.log, start, end, on_progress=show)
+            start = end = str(history.locate(cycle, at).cycle)
+        result = history.verify(start, end, on_progress=show)
     sound = result.rerun + result.not_rerun
     if format is not Format.TABLE:
         print_record({**result._asdict(), "difference": [each._asdict() for each in result.difference]}, format)

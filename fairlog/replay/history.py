@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self
 
+from fairlog.errors import BadInput
 from fairlog.events.address import Address, open_log
 from fairlog.events.log import Log
-from fairlog.replay.timeline import Bound, Time, Timeline
+from fairlog.replay.timeline import Bound, Moment, Time, Timeline
 from fairlog.scheduler.state import State
 
 if TYPE_CHECKING:
     import pyarrow
 
     from fairlog.projections.query import Parameters
+    from fairlog.replay.bisect import Bisection
     from fairlog.replay.explain.explanation import Explanation
-    from fairlog.replay.verify import Verification
+    from fairlog.replay.show import Comparison, Scene
+    from fairlog.replay.verify import Progress, Verification
+    from fairlog.replay.whatif.change import Source
+    from fairlog.replay.whatif.cycle import CycleWhatIf
+    from fairlog.replay.whatif.span import SpanWhatIf
+
+
+def _ignore(done: float) -> None:
+    pass
 
 
 class History:
@@ -26,6 +36,10 @@ class History:
     def __init__(self, log: Address | Log = None) -> None:
         self._owns_log = not isinstance(log, Log)
         self.log = log if isinstance(log, Log) else open_log(log)
+
+    def locate(self, cycle: int | None = None, at: Time | None = None) -> Moment:
+        """The last cycle by that moment, and the moment in milliseconds."""
+        return Timeline(self.log).locate(cycle, at)
 
     def state(self, cycle: int | None = None, at: Time | None = None) -> State:
         """All that the scheduler knew just after that cycle. It is yours to change."""
@@ -40,7 +54,7 @@ class History:
         """One SELECT over the views, as they were at that moment."""
         from fairlog.projections.query import Session
 
-        until_cycle = None if cycle is None and at is None else Timeline(self.log).locate(cycle, at).cycle
+        until_cycle = None if cycle is None and at is None else self.locate(cycle, at).cycle
         with Session(self.log) as session:
             return session.run(query, parameters, until_cycle=until_cycle)
 
@@ -57,11 +71,87 @@ class History:
 
         return explain(self.log, job, cycle, at, versus)
 
-    def verify(self, start: Bound | None = None, end: Bound | None = None) -> Verification:
+    def verify(
+        self, start: Bound | None = None, end: Bound | None = None, *, on_progress: Progress = _ignore
+    ) -> Verification:
         """The result is true if history is sound. Damage raises nothing."""
         from fairlog.replay.verify import verify
 
-        return verify(self.log, start, end)
+        return verify(self.log, start, end, on_progress=on_progress)
+
+    def show(self, cycle: int | None = None, at: Time | None = None, *, limit: int | None = None) -> Scene:
+        """The cluster after that cycle, and the cycle step by step. Each list has at most `limit` rows."""
+        from fairlog.replay.show import show
+
+        timeline = Timeline(self.log)
+        return show(timeline, timeline.locate(cycle, at).cycle, limit)
+
+    def compare(self, start: Bound | None = None, end: Bound | None = None) -> Comparison:
+        """What differs between two moments: by default, the first cycle and the present."""
+        from fairlog.replay.show import compare
+
+        timeline = Timeline(self.log)
+        first, last = timeline.locate_bound(1 if start is None else start), timeline.locate_bound(end)
+        if first > last:
+            raise BadInput(f"--from (cycle {first.cycle}) must not be after --to (cycle {last.cycle})")
+        return compare(timeline, first, last)
+
+    def whatif(
+        self, config: Source = None, cycle: int | None = None, at: Time | None = None, **nodes: Any
+    ) -> CycleWhatIf:
+        """One cycle again, exactly. `config` is a file or a dict. `nodes`: `add_nodes`, `like`, `remove_nodes`."""
+        from fairlog.replay.whatif.change import Change
+        from fairlog.replay.whatif.cycle import whatif_cycle
+
+        change, timeline = Change(config, **nodes), Timeline(self.log)
+        return whatif_cycle(timeline, timeline.locate(cycle, at).cycle, change)
+
+    def estimate(
+        self,
+        config: Source = None,
+        start: Bound | None = None,
+        end: Bound | None = None,
+        *,
+        lose_work: bool = False,
+        on_progress: Progress = _ignore,
+        **nodes: Any,
+    ) -> SpanWhatIf:
+        """A what-if over a span, by simulation."""
+        from fairlog.replay.whatif.change import Change
+        from fairlog.replay.whatif.span import whatif_span
+
+        change, timeline = Change(config, **nodes), Timeline(self.log)
+        return whatif_span(timeline, *timeline.span(start, end), change, lose_work, on_progress)
+
+    def bisect(
+        self,
+        condition: str | None = None,
+        start: Bound | None = None,
+        end: Bound | None = None,
+        *,
+        probes: int | None = None,
+        on_progress: Progress = _ignore,
+    ) -> Bisection:
+        """The first cycle at which the SQL holds or, with none, at which today's code departs from the record."""
+        from fairlog.replay.bisect import PROBES, first_departure, first_true
+
+        if condition is None:
+            return first_departure(Timeline(self.log), start, end, on_progress)
+        return first_true(Timeline(self.log), condition, start, end, PROBES if probes is None else probes, on_progress)
+
+    def export(
+        self, cycle: int | None = None, at: Time | None = None, *, job: str | None = None, masked: bool = True
+    ) -> str:
+        """That cycle as a scenario file. Given a `job`, a small case that still shows its fate."""
+        from fairlog.projections.query import Session
+        from fairlog.replay.export import export_cycle
+        from fairlog.replay.lookup import find_job
+
+        number = self.locate(cycle, at).cycle
+        if job is not None:
+            with Session(self.log) as session:
+                job = find_job(session, job, number).job_id
+        return export_cycle(self.log, number, job, masked)
 
     def close(self) -> None:
         if self._owns_log:

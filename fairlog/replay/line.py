@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from heapq import heappop, heappush, merge
 
+from fairlog.replay.words import amounts, percent
 from fairlog.scheduler.actions.fair_share import divide
 from fairlog.scheduler.actions.guarantees import is_within
 from fairlog.scheduler.model.jobs import Job, by_rank
+from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Pool, Seat
 from fairlog.scheduler.state import State
 
@@ -29,13 +31,23 @@ def weight(account: Account) -> float:
     return account.weight / account.divisor
 
 
+def holding(state: State, account: Account) -> str:
+    """What follows "holds"."""
+    used = amounts(state.lanes.unpack(account.use))
+    return f"{percent(share(account))} of the pool ({used})" if account.use else used
+
+
 def parting(first: Seat, second: Seat) -> tuple[Account, Account] | None:
     """The siblings as which two seats compete. None in one namespace."""
     return next(((a, b) for a, b in zip(first.account.path, second.account.path, strict=False) if a is not b), None)
 
 
 def waiting_in(pool: Pool) -> int:
-    return sum(len(group.jobs) for seat in _open_seats(pool) for group in seat.line.groups)
+    return sum(len(group.jobs) for group in groups_in(pool))
+
+
+def groups_in(pool: Pool) -> list[Group]:
+    return [group for seat in _open_seats(pool) for group in seat.line.groups]
 
 
 def _open_seats(pool: Pool) -> list[Seat]:

@@ -1,5 +1,6 @@
 """Each event as a phrase about its job, or about the cluster."""
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -7,7 +8,7 @@ from fairlog.events import decisions as d
 from fairlog.events import inputs as i
 from fairlog.events.catalog import EVENT_TYPES, Row, typed
 from fairlog.events.specs import JobSpec, Selector
-from fairlog.replay.words import amount, amounts, count, listing, percent, places, request, side, when
+from fairlog.replay.words import amount, amounts, count, listing, places, request, side, when
 from fairlog.scheduler.state import State
 
 Name = Callable[[str], str]  # from a job's id
@@ -24,9 +25,9 @@ CAUSES = {
 }
 
 
-def names_in(state: State) -> Name:
-    """It keeps the names of jobs that leave the state later."""
-    jobs = dict(state.jobs)
+def names_in(*states: State) -> Name:
+    """It keeps the names of jobs that leave a state later."""
+    jobs = ChainMap(*(dict(state.jobs) for state in states))
     return lambda job_id: (job_id in jobs and jobs[job_id].name) or job_id
 
 
@@ -35,8 +36,11 @@ def job_of(row: Row) -> str:
     return str(getattr(typed(row), "job_id", ""))
 
 
-def narrate(row: Row, name: Name) -> str:
+def narrate(row: Row, name: Name, brief: bool = False) -> str:
     event = typed(row)
+    if isinstance(event, d.JobPreempted):
+        what = "preempted" if event.whole else f"lost {count(len(event.leases), 'surplus pod')}"
+        return f"{what} for {name(event.claimant_id)} by the {event.rule} rule{'' if brief else ': ' + grounds(event)}"
     phrase = _PHRASES.get(type(event))
     return phrase(event, name) if phrase else EVENT_TYPES[row[-1]].name.replace("_", " ")
 
@@ -71,8 +75,8 @@ def grounds(event: d.JobPreempted) -> str:
     if event.rule == "guarantee":
         return f"queue {event.claimant_side} took back its guarantee from {side(event.victim_side)}"
     return (
-        f"by share over weight, {side(event.victim_side)} had {percent(event.victim_value)} against a fair "
-        f"{percent(event.fair_share)}, and {side(event.claimant_side)} would have {percent(event.claimant_value)}"
+        f"{side(event.victim_side)} had a share over weight of {event.victim_value:.3g} "
+        f"(fair: {event.fair_share:.3g}), and {side(event.claimant_side)} would have {event.claimant_value:.3g}"
     )
 
 
@@ -105,11 +109,6 @@ def _pod_ended(event: i.PodEnded, name: Name) -> str:
 def _waiting(event: d.JobsWaiting, name: Name) -> str:
     short = f", short by {amount(event.resource, event.shortfall)}" if event.resource else ""
     return f"waits, as do like jobs, {wait_phrase(event.rule, event.resource, event.subject, name)}{short}"
-
-
-def _preempted(event: d.JobPreempted, name: Name) -> str:
-    what = "preempted" if event.whole else f"lost {count(len(event.leases), 'surplus pod')}"
-    return f"{what} for {name(event.claimant_id)} by the {event.rule} rule: {grounds(event)}"
 
 
 def _reserved(event: d.RoomReserved, name: Name) -> str:
@@ -151,7 +150,6 @@ _PHRASES: dict[object, Callable[[Any, Name], str]] = {
     d.JobsWaiting: _waiting,
     d.DependenciesMet: lambda e, _: "its dependencies have succeeded",
     d.JobLeased: lambda e, _: f"placed on {_on(e.pods)}",
-    d.JobPreempted: _preempted,
     d.RoomHeld: lambda e, _: f"given a hold on {_on(e.pods)}, to start once the pods there have stopped",
     d.HoldReleased: lambda e, _: f"gave up its hold: {_cause(e.reason)}",
     d.PodsStopped: lambda e, _: f"{count(len(e.leases), 'surplus pod')} told to stop: {_cause(e.reason)}",

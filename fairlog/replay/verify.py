@@ -1,6 +1,6 @@
 """`replay verify`: checks every hash, and decides each cycle again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ class Verification(NamedTuple):
     hash: str  # of the last sound cycle, which covers all history up to it
     bad_cycle: int | None = None
     problem: str = ""
+    is_damage: bool = False  # the stored bytes are wrong, and not just what today's code makes of them
     difference: tuple[Line, ...] = ()
 
     def __bool__(self) -> bool:
@@ -48,11 +49,13 @@ def verify(
     state, sound = timeline.after(first - 1) if first > 1 else (State(), Cursor())
     log_end, rerun, not_rerun = log.end(Stream.DECISIONS), 0, 0
 
-    def result(problem: str = "", lines: tuple[Line, ...] = ()) -> Verification:
-        bad_cycle = sound.cycle + 1 if problem else None
-        return Verification(
-            not problem, first, sound.cycle, rerun, not_rerun, sound.hash.hex(), bad_cycle, problem, lines
-        )
+    is_deciding = False
+
+    def result(problem: str = "", lines: Sequence[Line] = ()) -> Verification:
+        counts = first, sound.cycle, rerun, not_rerun, sound.hash.hex()
+        if not problem:
+            return Verification(True, *counts)
+        return Verification(False, *counts, sound.cycle + 1, problem, not is_deciding, tuple(lines))
 
     try:
         for step in _steps(log, sound, last, log_end):
@@ -63,11 +66,12 @@ def verify(
             if cycle.policy_version != POLICY_VERSION and not any_policy:
                 apply_decisions(state, cycle.decisions)
                 not_rerun += 1
-            elif same(rows := decide(state), cycle.decisions):
-                rerun += 1
             else:
-                name = names_in(timeline.deciding(cycle.number)[0])
-                return result("deciding it again gives another result", (*difference(cycle.decisions, rows, name),))
+                is_deciding = True
+                if not same(rows := decide(state), cycle.decisions):
+                    name = names_in(timeline.deciding(cycle.number)[0])
+                    return result("deciding it again gives another result", difference(cycle.decisions, rows, name))
+                is_deciding, rerun = False, rerun + 1
             sound = step.cursor
             on_progress((sound.cycle - first + 1) / (last - first + 1) if last else sound.decisions_offset / log_end)
     except LogDamaged as error:

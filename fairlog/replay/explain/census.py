@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fairlog.events.specs import CPU, GPU
 from fairlog.replay.explain.explanation import Facts
 from fairlog.replay.words import amounts, listing, noun
 from fairlog.scheduler.model.jobs import Job
@@ -37,7 +38,7 @@ class Census:
     def lines(self) -> list[str]:
         name = self._spec.tasks[self.task].name
         asked = amounts(self._state.lanes.unpack(self.shape.amount))
-        heading = [f"For a {name or 'task ' + str(self.task)} pod of {asked}:"] if len(self._spec.tasks) > 1 else []
+        heading = [f"For task {name or self.task}, whose pods ask for {asked}:"] if len(self._spec.tasks) > 1 else []
         width = len(f"{len(self._state.nodes):,}")
         return heading + [
             f"{len(nodes):>{width},} {ruling.text}: {listing((node.name for node in nodes), 3)}"
@@ -60,7 +61,7 @@ class Census:
         if key and key not in node.labels:
             return Ruling("topology", f"without the label {key}, its topology_key")
         if not shape.fits(node.allocatable):
-            return Ruling("too_small", f"too small in {self._lacking(node.allocatable)}, even if empty")
+            return Ruling("too_small", f"with {self._lacking(node.allocatable)} even if empty")
         if not node.uncordoned:
             return Ruling("cordoned", "cordoned")
         if not node.open:
@@ -71,7 +72,7 @@ class Census:
             return Ruling(FITS, "with room for a pod")
         if shape.fits(node.free + node.held + node.held_for_foreign()):
             return Ruling("held", f"with room that is held for {'another job' if node.held else 'a foreign pod'}")
-        return Ruling("full", f"short of free {self._lacking(node.free)}")
+        return Ruling("full", f"with {self._lacking(node.free)} free")
 
     def _objection(self, node: Node) -> Ruling:
         constraint = self.shape.constraint
@@ -85,4 +86,5 @@ class Census:
         return Ruling(reason, "outside its affinity")
 
     def _lacking(self, room: int) -> str:
-        return noun(self._state.lanes.lack(room, self.shape.amount, self.shape.asked)[0])
+        resource, _ = self._state.lanes.lack(room, self.shape.amount, self.shape.asked)
+        return f"too {'few' if resource in (CPU, GPU) else 'little'} {noun(resource)}"

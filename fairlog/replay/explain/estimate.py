@@ -37,18 +37,18 @@ class KnownWork(dict[str, Work]):
         if job_id not in self:
             job = self._jobs[job_id]
             limit_ms = job.template.spec.time_limit_ms
-            duration_ms = self._payload(job).get("duration_ms", limit_ms or None)
+            duration_ms = limit_ms or None if (stated := self.stated_ms(job)) is None else stated
             self[job_id] = Work(duration_ms, limit_ms)
             if duration_ms is None:
                 self.unknown.add(job_id)
         return self[job_id]
 
-    def _payload(self, job: Job) -> dict[str, Any]:
+    def stated_ms(self, job: Job) -> int | None:
         if job.record not in self._payloads:
             rows = (row for batch in unpack_batches(job.record, self._log.fetch(job.record)) for row in batch.events)
             self._payloads[job.record] = {row[0]: row[3] for row in rows if row[-1] == SUBMITTED}
         packed = self._payloads[job.record][job.id]
-        return unpack_payload(packed) if packed else {}
+        return unpack_payload(packed).get("duration_ms") if packed else None
 
 
 def estimate_start(log: Log, state: State, job: Job, now_ms: int) -> Estimate:
@@ -72,16 +72,16 @@ def estimate_start(log: Log, state: State, job: Job, now_ms: int) -> Estimate:
                 return Estimate(None, f"Not before {reached}, which is as far as this estimate looks ahead.")
     if work.unknown:
         unknown = count(len(work.unknown), "job")
-        return Estimate(None, f"No estimate of its start: that depends on {unknown} with no time_limit.")
+        return Estimate(None, f"Its start cannot be estimated: it depends on {unknown} with no time_limit.")
     return Estimate(None, "It would not start even after every other job has ended.")
 
 
 def _starts(start_ms: int, now_ms: int, nodes: str, unknown: int) -> Estimate:
     if start_ms == now_ms:
-        return Estimate(start_ms, f"It should start at once, on {nodes}, when pods that were told to stop are gone.")
-    unbounded = f", and {count(unknown, 'job')} with neither to run on" if unknown else ""
+        return Estimate(start_ms, f"It should start on {nodes} in the next cycles, once any stopping pods are gone.")
+    unbounded = f" ({count(unknown, 'job')} with neither would run on)" if unknown else ""
     return Estimate(
         start_ms,
         f"Estimated start: {when(start_ms)}, in {span(start_ms - now_ms)}, on {nodes}. "
-        f"That takes nothing new to arrive, each job to run for its stated duration or time_limit{unbounded}.",
+        f"That is if nothing new arrives and each job runs for its stated duration or time_limit{unbounded}.",
     )

@@ -60,12 +60,12 @@ class Evictions:
             return ["No running job holds room that it could use."]
         ranked = self._largest_first()
         total = len({job for jobs in self.shields.values() for job in jobs})
-        lines = [f"Of {count(total, 'running job')} in its way:"]
+        lines = [f"In its way {'is' if total == 1 else 'are'} {count(total, 'running job')}:"]
         for shield, jobs in ranked[:SHOWN]:
             names = listing((job.name or job.id for job in jobs), 2)
-            lines.append(f"  {len(jobs):,} ({names}) {'is' if len(jobs) == 1 else 'are'} {shield.text}.")
+            lines.append(f"- {len(jobs):,} ({names}) {'is' if len(jobs) == 1 else 'are'} {shield.text}.")
         if rest := sum(len(jobs) for _, jobs in ranked[SHOWN:]):
-            lines.append(f"  {rest:,} more are protected in other ways, which --format json lists.")
+            lines.append(f"- {rest:,} more are protected in other ways, which --format json lists.")
         if EVICTABLE in self.shields:
             lines.append(
                 "Nothing is evicted unless the whole job then fits, and each victim must pass the rules with the "
@@ -141,7 +141,7 @@ class Evictions:
             return Shield("protected", f"{holds}, no more than {times}its fair share of {percent(theirs.fair)}")
         if level <= own_level:
             equal = weight(theirs) == weight(own)
-            weights = ("", "") if equal else (f" at weight {weight(each):g}" for each in (theirs, own))
+            weights = ("", "") if equal else (f" at weight {weight(each):.4g}" for each in (theirs, own))
             own_share = percent(share(own, self._job.template.need.amount))
             text = "{0}{3}; with this job {1} would hold {2}{4}, which is no fairer"
             return Shield("no_fairer", text.format(holds, side(own.name), own_share, *weights), own.name)

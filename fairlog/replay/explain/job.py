@@ -68,7 +68,7 @@ def _status(told: Explanation, timeline: Timeline, moment: Moment, story: Story)
     if story.state in ("pending", "queued"):
         state, _ = timeline.after(moment.cycle)
         phrase = explain_waiting(told, timeline.log, state, state.jobs[told.job_id], moment.time_ms)
-        return f"is {story.state}, and waits {phrase}. It has waited {lasted}.{history}"
+        return f"is {story.state}, and has waited {lasted}. It waits {phrase}.{history}"
     nodes = [pod[-1] for pod in starts[-1].event.pods] if starts else []
     if starts and isinstance(starts[-1].event, JobLeased):
         told.placement, lines = explain_placement(timeline, starts[-1].cycle, told.job_id, nodes)

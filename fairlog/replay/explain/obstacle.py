@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fairlog.replay.explain.census import FITS, Census
+from fairlog.replay.explain.census import Census
 from fairlog.replay.narration import wait_phrase
 from fairlog.replay.words import amount, amounts, count, listing, noun, places, sentence, span, when
 from fairlog.scheduler.actions.agenda import Agenda
@@ -108,9 +108,7 @@ def _stopping(state: State, job: Job) -> str:
             return f"{held} It starts in the first cycle in which its limits and the cap on leases allow."
         owners = listing(dict.fromkeys(pod.job.name or pod.job.id for pod in pods))
         grace = span(max(pod.job.template.spec.grace_ms for pod in pods))
-        return (
-            f"{held} It starts once {count(len(pods), 'pod')} of {owners} there have stopped (grace period: {grace})."
-        )
+        return f"{held} It waits for {count(len(pods), 'pod')} of {owners} to stop there (grace period: {grace})."
     return (
         f"It is back in its queue, and can start again once it has no pod left. It has {count(len(job.pods), 'pod')} "
         f"still stopping on {places(pod.node.name for pod in job.pods.values())} "
@@ -157,7 +155,7 @@ def _room(state: State, job: Job, obstacle: Obstacle) -> list[str]:
         shape, name = census.shape, job.template.spec.tasks[task].name
         usable = [*census.suitable(), *(node for node in census.nodes("too_small") if node.uncordoned)]
         rooms = {n: n.allocatable if emptied else lanes.clamp(n.free) for n in usable if n.pool.name == obstacle.pool}
-        which = f"a {name} pod" if name else "it"
+        which = f"its task {name}" if name else "it"
         if not rooms:
             return [f"No node that takes new pods suits {which}."]
         fitting = sum(shape.times_in(room, pods) for room in rooms.values())
@@ -165,24 +163,23 @@ def _room(state: State, job: Job, obstacle: Obstacle) -> list[str]:
             node = max(rooms, key=lambda each: (rooms[each] & (2 << shape.asked.bit_length()) - 1, -each.number))
             resource, shortfall = lanes.lack(rooms[node], shape.amount, shape.asked)
             asked = lanes.unpack(shape.amount)[resource]
-            has = f"{amount(resource, asked - shortfall)}{' in all' if emptied else ' free'}"
-            who = "It needs" if pods == 1 and not name else f"Each {name} pod needs".replace("  ", " ")
+            has = f"{amount(resource, asked - shortfall)}{'' if emptied else ' free'}"
+            who = f"Each pod of task {name} needs" if name else "It needs" if pods == 1 else "Each pod needs"
             best = "largest" if emptied else "roomiest"
             said = [f"{who} {amount(resource, asked)} on one node. The {best} that suits it, {node.name}, has {has}."]
             total = lanes.unpack(sum(rooms.values())).get(resource, 0)
             if not emptied and total >= asked * pods:
                 said.append(f"Suitable nodes have {amount(resource, total)} free in all, but not in one place.")
-            elif not emptied and shortfall == asked:
-                said = [f"{who} {amount(resource, asked)}, and no node that suits it has any {noun(resource)} free."]
+            elif not total:
+                none = f"any {noun(resource)}{'' if emptied else ' free'}"
+                said = [f"{who} {amount(resource, asked)}, and no node that suits it has {none}."]
             return said
         if fitting < pods:
             return [
-                f"It starts whole or not at all: {count(pods, f'{name} pod'.strip())} of "
+                f"It starts whole or not at all, and {f'task {name} ' * bool(name)}needs {count(pods, 'pod')} of "
                 f"{amounts(lanes.unpack(shape.amount))}. {'Even if empty, pool' if emptied else 'Pool'} "
                 f"{obstacle.pool} has room for {fitting} of them."
             ]
     if key:
         return [f"There is room enough in all, but its pods must share one value of {key}, and none has room for all."]
-    if not emptied and all(Census(state, job, task).nodes(FITS) for task, _ in job.template.minimum):
-        return ["There is room for each of its tasks alone, but not for all of them together."]
-    return ["Its tasks do not fit on the nodes together."]
+    return ["There is room for each of its tasks alone, but not for all of them together."]

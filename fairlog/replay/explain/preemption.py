@@ -4,10 +4,10 @@ from functools import partial
 
 from fairlog.events.decisions import JobPreempted
 from fairlog.replay.explain.rerunning import not_shown, when_served
-from fairlog.replay.line import parting, share, weight
+from fairlog.replay.line import holding, parting, share, weight
 from fairlog.replay.narration import grounds
 from fairlog.replay.timeline import Timeline
-from fairlog.replay.words import amounts, count, percent, places, request, sentence, side, span
+from fairlog.replay.words import amounts, count, ordinal, percent, places, request, sentence, side, span
 from fairlog.scheduler.model.jobs import Job
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
@@ -34,14 +34,16 @@ def _look(state: State, claimant: Job, pool: Pool, event: JobPreempted) -> list[
     if event.rule == "fair_share" and (sides := parting(victim.seat, seat)):
         theirs, own = sides
         numerator, denominator = state.settings.config.protected_fraction_of_fair_share
-        protected = "" if numerator == denominator else f", of which {numerator / denominator:g} times is protected"
+        protected = (
+            "" if numerator == denominator else f", and {percent(theirs.fair * numerator / denominator)} protected"
+        )
         lines += [
-            f"This job's {side(theirs.name)} (weight {weight(theirs):g}) held {amounts(state.lanes.unpack(theirs.use))}"
-            f", {percent(share(theirs))} of the pool. Its fair share was {percent(theirs.fair)}{protected}.",
-            f"The claimant's {side(own.name)} (weight {weight(own):g}) held {percent(share(own))}, and would hold "
+            f"On this job's side, {side(theirs.name)} (weight {weight(theirs):.4g}) held "
+            f"{holding(state, theirs)}. Its fair share was {percent(theirs.fair)}{protected}.",
+            f"On the claimant's, {side(own.name)} (weight {weight(own):.4g}) held {percent(share(own))}, and would hold "
             f"{percent(event.claimant_value * weight(own))} with its job. Its fair share was {percent(own.fair)}.",
-            f"The rule compares share over weight, with any other victims gone: {percent(event.victim_value)} "
-            f"was above {percent(event.claimant_value)}.",
+            f"The rule compares share over weight, with any other victims gone: {event.victim_value:.3g} was above "
+            f"the claimant's {event.claimant_value:.3g}, so taking the room was fairer.",
         ]
     elif event.rule == "guarantee":
         account = pool.queue(event.claimant_side)
@@ -56,9 +58,24 @@ def _look(state: State, claimant: Job, pool: Pool, event: JobPreempted) -> list[
     ran = span(state.now - min(pod.leased_at for pod in pods))
     after = "It kept its place in the queue and used no retry." if event.whole else "It ran on with its other pods."
     lines += [
-        "Victims are taken where they make room, surplus pods first and then in the reverse of the order of service: "
-        "the lowest class, the highest share, the lowest priority, the latest submission.",
+        _why_this_one(victim, event),
         f"It lost {count(len(pods), 'pod')} with {lost} on {places(pod.node.name for pod in pods)}, "
         f"after {ran}. {after}",
     ]
     return lines
+
+
+def _why_this_one(victim: Job, event: JobPreempted) -> str:
+    if not event.whole:
+        return "This job was chosen because surplus pods, those above a job's minimum, go first."
+    assert victim.seat
+    peers = victim.seat.running
+    if len(peers) == 1:
+        return "It was the only preemptible job of its namespace and class that ran there."
+    later = len(peers) - 1 - peers.index(victim)
+    place = "the last" if not later else f"{ordinal(later + 1)} from last"
+    spared = " A victim must also free room on a node that the claimant can use." * bool(later)
+    return (
+        f"Victims go in the reverse of the order of service. Of the {len(peers):,} preemptible jobs that its namespace "
+        f"ran in its class, it was {place} by priority and submission.{spared}"
+    )

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fairlog.events.catalog import Row
+from fairlog.events.decisions import RequestRefused
 from fairlog.events.inputs import Configured, JobsCancelled, JobSubmitted, NodeCordoned, NodeReported, PodEnded
-from fairlog.events.specs import JobSpec, Selector, Task
+from fairlog.events.specs import DEFAULT, JobSpec, Selector, Task
 from fairlog.replay.explain.census import Census
 from fairlog.replay.explain.evictions import Evictions
 from fairlog.replay.explain.explanation import Facts
-from fairlog.replay.explain.obstacle import CAPS, Obstacle, cap_of
+from fairlog.replay.explain.obstacle import CAPS, Obstacle, cap_of, obstacles
 from fairlog.replay.fates import fates
-from fairlog.replay.line import weight
+from fairlog.replay.line import measure, weight
 from fairlog.replay.narration import names_in
 from fairlog.replay.rerun import suppose
 from fairlog.replay.words import amount, amounts, count, listing, places, quantity, span
@@ -32,38 +33,41 @@ class Idea(NamedTuple):
 
 
 def remedies(state: State, job: Job, obstacle: Obstacle, evictions: Evictions | None) -> list[Facts]:
-    """Each has `text`, and `works`, which is None if the cluster is too large to try it quickly."""
+    """Each has `text`, `result`, and `works`, which is None if the cluster is too large to try it quickly."""
     ideas = list(_Ideas(state, job, obstacle, evictions))
     trials = COPIED // (len(state.jobs) + len(state.nodes) + len(state.finished) // 10)
     packed, found = snapshot.dump(state) if trials and ideas else b"", []
     for number, idea in enumerate(ideas):
-        result = _try(snapshot.restore(packed), job.id, idea.events) if number < trials else None
-        if result or idea.lifts_the_rule:
-            found.append({"text": idea.text, "works": None if result is None else bool(result), "result": result or ""})
+        works, result = _try(snapshot.restore(packed), job.id, idea.events) if number < trials else (None, "not tried")
+        if works or idea.lifts_the_rule:
+            found.append({"text": idea.text, "works": works, "result": result})
     return sorted(found, key=lambda each: not each["works"])
 
 
 def remedy_line(remedy: Facts) -> str:
-    endings = {
-        True: f": it would {remedy['result']}.",
-        False: ", though that alone is not enough.",
-        None: " (not tried).",
+    form = {
+        True: "- {text}: {result}.",
+        False: "- {text}: not enough alone, as {result}.",
+        None: "- {text} ({result}).",
     }
-    return f"- {remedy['text']}{endings[remedy['works']]}"
+    return form[remedy["works"]].format(**remedy)
 
 
-def _try(state: State, job_id: str, events: Sequence[Row]) -> str:
-    """How the job would start in the next cycle, or else nothing."""
+def _try(state: State, job_id: str, events: Sequence[Row]) -> tuple[bool, str]:
+    """Whether the job would start in the next cycle, and how or why not."""
     begin_cycle(state, state.cycle + 1, state.now, ())
-    if suppose(state, events):
-        return ""
-    name = names_in(state)
+    for refusal in suppose(state, events).values():
+        return False, f"it would be refused ({RequestRefused._make(refusal).reason})"
+    name, job = names_in(state), state.jobs.get(STAND_IN) or state.jobs[job_id]
     outcome = fates(decide(state))
-    if not (fate := outcome.get(STAND_IN) or outcome.get(job_id)) or not fate.nodes:
-        return ""
-    return f"start on {places(fate.nodes)}" + (
-        f", evicting {listing(map(name, fate.victims), 2)}" if fate.victims else ""
-    )
+    if (fate := outcome.get(job.id)) and fate.nodes:
+        cost = f", evicting {listing(map(name, dict.fromkeys(fate.victims)), 2)}" if fate.victims else ""
+        return True, f"it would start on {places(fate.nodes)}{cost}"
+    measure(state)
+    then = obstacles(state, job)[0]
+    if then.rule in ("room", *CAPS) and (served := [name(other) for other, fate in outcome.items() if fate.nodes]):
+        return False, f"the room would go to {listing(served, 2)}"
+    return False, f"it would then wait {then.phrase(state)}"
 
 
 class _Ideas:
@@ -143,9 +147,7 @@ class _Ideas:
             new = [model.report._replace(name=f"new-node-{n}", executor="", cordoned=False) for n in range(number)]
             yield Idea(f"Add {count(number, 'node')} like {model.name}", new, True)
         else:
-            labels = listing(f"{key}={value}" for key, value in task.node_selector)
-            text = f"Add a node with at least {amounts(task.resources)}{f', labelled {labels}' if labels else ''}"
-            yield Idea(text, self._own_nodes(), True)
+            yield self._new_kind_of_node(census, pods)
         if census.nodes("selector", "affinity"):
             loose = task._replace(node_selector=(), affinity=())
             keys = listing(key for key in ("node_selector", "affinity") if getattr(task, key))
@@ -162,12 +164,14 @@ class _Ideas:
             elastic = task._replace(min_replicas=fewer)
             yield Idea(f"Submit it with min_replicas: {fewer}", self._with_task(census.task, elastic))
 
-    def _own_nodes(self) -> list[Row]:
-        domain = ((self._spec.topology_key, "new"),) if self._spec.topology_key else ()
-        return [
-            NodeReported(f"new-node-{number}", task.resources, labels=(*domain, *task.node_selector))
-            for number, task in enumerate(task for task in self._spec.tasks for _ in range(task.min_replicas))
-        ]
+    def _new_kind_of_node(self, census: Census, pods: int) -> Idea:
+        task, key = self._spec.tasks[census.task], self._spec.topology_key
+        asked = tuple(sorted(self._state.lanes.unpack(census.shape.amount).items()))
+        wanted = [f"at least {amounts(asked)}"] * bool(asked) + [f"the label {k}={v}" for k, v in task.node_selector]
+        wanted += [f"one value of {key}"] * bool(key)
+        labels = ((key, "new"),) * bool(key) + task.node_selector
+        nodes = [NodeReported(f"new-node-{n}", asked, "", self._obstacle.pool or DEFAULT, labels) for n in range(pods)]
+        return Idea(f"Add {count(pods, 'node')}{' with ' * bool(wanted)}{listing(wanted)}", nodes, True)
 
     def _jobs_ending(self, census: Census, pods: int) -> Iterator[Idea]:
         """The few jobs whose end would make room, on the nodes that are nearest to it."""
@@ -212,7 +216,7 @@ class _Ideas:
         queue = self._state.pools[self._obstacle.pool].seat(self._job.template).queue
         if shields.keys() & {"protected", "no_fairer", "evictable"}:
             doubled = _queue(queue.name, weight=(2 * queue.weight, queue.divisor))
-            yield Idea(f"Raise the weight of queue {queue.name} to {2 * weight(queue):g}", doubled)
+            yield Idea(f"Raise the weight of queue {queue.name} to {2 * weight(queue):.4g}", doubled)
         need, use = (self._state.lanes.unpack(each) for each in (self._job.template.need.amount, queue.use))
         if need and shields.keys() - {"not_preemptible", "own_namespace"}:
             scarcest = list(need)[-1]

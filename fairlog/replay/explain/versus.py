@@ -133,7 +133,7 @@ def _order(pool: Pool, a: Job, b: Job) -> tuple[Job, str, str]:
     if levels.get(first) != levels.get(second):
         shares = (
             f"{side(sides[job].name)} would hold {percent(share(sides[job], job.template.need.amount))} "
-            f"of the pool with {job.name or job.id}, at weight {weight(sides[job]):g}"
+            f"of the pool with {job.name or job.id}, at weight {weight(sides[job]):.4g}"
             for job in (first, second)
         )
         return first, "share", "The lower share over weight comes first: {}; {}.".format(*shares)

@@ -1,5 +1,6 @@
 """All that there is to say of a job that waits."""
 
+from bisect import bisect_left
 from collections import Counter
 
 from fairlog.events.log import Log
@@ -10,9 +11,20 @@ from fairlog.replay.explain.evictions import Evictions
 from fairlog.replay.explain.explanation import Explanation, Facts
 from fairlog.replay.explain.obstacle import CAPS, Obstacle, describe, obstacles
 from fairlog.replay.explain.remedies import remedies, remedy_line
-from fairlog.replay.line import Line, measure, share, waiting_in, weight
-from fairlog.replay.words import amounts, as_datetime, count, listing, ordinal, percent, places, side, span, when
-from fairlog.scheduler.model.jobs import WAITING, Job
+from fairlog.replay.line import Line, holding, measure, share, waiting_in, weight
+from fairlog.replay.words import (
+    as_datetime,
+    count,
+    listing,
+    ordinal,
+    percent,
+    places,
+    sentence,
+    side,
+    span,
+    when,
+)
+from fairlog.scheduler.model.jobs import WAITING, Job, by_rank
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
 
@@ -35,7 +47,7 @@ def explain_waiting(told: Explanation, log: Log, state: State, job: Job, now_ms:
     cures = remedies(state, job, first, evictions) if job.phase == WAITING else []
     told.sections |= {
         f"Why it waits (rule: {first.rule})": why,
-        f"The cluster's {count(len(state.nodes), 'node')}": [line for each in censuses for line in each.lines()],
+        f"Nodes ({len(state.nodes):,} in all)": [line for each in censuses for line in each.lines()],
         "Why it cannot preempt or reclaim": evictions.lines() if evictions else [],
         "Its turn": turn,
         "What would let it run": list(map(remedy_line, cures)),
@@ -75,11 +87,17 @@ def _place_in_line(state: State, job: Job, pool: Pool) -> tuple[Facts, list[str]
     else:
         behind = listing(f"{jobs:,} of queue {queue}" for queue, jobs in ahead.most_common())
         lines = [f"It is {ordinal(place)} of {waiting:,} in line in pool {pool.name}{behind and ', behind '}{behind}."]
+    if peers := [each for each in seat.line.groups if each.rank < job.rank]:
+        passed = sum(bisect_left(each.jobs, job.rank, key=by_rank) for each in peers)
+        command = f"fairlog reprioritize {job.id} --priority {peers[0].jobs[0].priority + 1}"
+        lines.append(f"`{command}` would put it before {count(passed, 'job')} of its own namespace and class.")
     for account in seat.account.path:
         if account.parent and sum(1 for each in account.parent.children.values() if each.demand) > 1:
             lines.append(
-                f"Its {side(account.name)} (weight {weight(account):g}) holds {amounts(state.lanes.unpack(account.use))}"
-                f", {percent(share(account))} of the pool. Its fair share is {percent(account.fair)}."
+                sentence(
+                    f"{side(account.name)} (weight {weight(account):.4g}) holds {holding(state, account)}, "
+                    f"and its fair share is {percent(account.fair)}"
+                )
             )
     if pool.reservation and pool.reservation.job is job:
         _, spots, start_ms = pool.reservation
