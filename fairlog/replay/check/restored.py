@@ -12,7 +12,8 @@ def enter_state(cluster: Cluster, event: StateRestored) -> None:
     for job_id, foreign_pod, spots, _ in event.holds:
         if job := cluster.jobs.get(job_id):
             held = [(job.kind.spec.tasks[number], cluster.nodes[name]) for number, name in spots]
-            cluster.set_hold(job, Hold(described[job_id].pool, held, described[job_id].reclaimed))
+            each = described[job_id]
+            cluster.set_hold(job, Hold(each.pool, held, each.reclaimed, bool(each.reserved_since)))
         else:
             cluster.hold_for_foreign(cluster.foreign[foreign_pod], cluster.nodes[spots[0][1]])
     for job_id, pool, spots, start_ms in event.reservations:
@@ -39,5 +40,6 @@ def _enter_job(cluster: Cluster, job: Job, each: RestoredJob) -> None:
     elif each.finishing:
         for number, count in enumerate(each.finishing):
             job.succeeded[number] = count
-    job.next_lease, job.blocked_ms, job.sheltered_until_ms = each.leases, each.blocked_since, each.safe_until
+    job.next_lease, job.sheltered_until_ms = each.leases, each.safe_until
+    job.blocked_ms = each.reserved_since or each.blocked_since
     job.reclaimed, job.backoffs, job.backoff_until_ms = each.reclaimed, each.backoffs, each.backoff_until

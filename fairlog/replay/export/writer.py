@@ -23,6 +23,7 @@ class Writer:
         self._case, self._opening, self._rename = case, case.opening, rename
         self._requests = Requests(rename)
         self._pools = {node.name: node.pool for node in case.opening.nodes}
+        self._held_on = {hold.job_id: hold.spots[0][1] for hold in case.opening.restored.holds}
         self._messages = {event.message for event in case.inputs if isinstance(event, inputs.PodEnded)}
 
     def scenario(self) -> Keys:
@@ -88,7 +89,8 @@ class Writer:
             yield keys | self._history(job)
 
     def _history(self, job: inputs.RestoredJob) -> Keys:
-        pool_follows = job.pods and self._pools[job.pods[0].node] == job.pool
+        node = job.pods[0].node if job.pods else self._held_on.get(job.job_id)
+        pool_follows = node is None or self._pools[node] == job.pool
         return given(
             ended=job.ended,
             admitted=job.admitted,
