@@ -32,7 +32,7 @@ def code_version() -> str:
     """Changes with any edit to the code that decides what the tables and views hold."""
     package = Path(__file__).parents[1]
     patterns = ["projections/*.py", "projections/recording/*.py", "projections/views/*", "scheduler/state.py"]
-    patterns += ["scheduler/apply/*.py", "scheduler/model/*.py", "scheduler/actions/fair_share.py"]
+    patterns += ["events/*.py", "scheduler/apply/*.py", "scheduler/model/*.py", "scheduler/actions/fair_share.py"]
     files = sorted(file for pattern in patterns for file in package.glob(pattern) if file.is_file())
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
@@ -54,6 +54,8 @@ class Manifest(NamedTuple):
     decisions_offset: int = 0
     time_ms: int = 0
     position: int = 0  # of the last event
+    settled_cycle: int = 0  # see `store.settle`
+    settled_position: int = 0
     segments: tuple[Segment, ...] = ()  # each table's in order
     database: Stamp = ""  # empty until the DuckDB file names these segments
 

@@ -9,7 +9,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from fairlog.errors import FairlogError
@@ -42,7 +42,8 @@ def catch_up(log: Log) -> Manifest:
             with _lock(log) as is_held:
                 if is_held or time.monotonic() > seen_at + PATIENCE_S:
                     return _project(log, end)
-            (folder / WANTED).touch()
+            with suppress(FileNotFoundError):
+                (folder / WANTED).touch()
             time.sleep(POLL_S)
 
 
@@ -61,23 +62,22 @@ def is_running(log: Log) -> bool:
         return not is_held
 
 
-def _project(log: Log, end: int) -> Manifest:
+def _project(log: Log, end: int, retries: int = 2) -> Manifest:
     from fairlog.projections import store
     from fairlog.projections.projection import Projection
 
-    for tries_left in (2, 1, 0):
-        manifest, is_current = _inspect(log, end)
-        try:
-            if is_current:
-                return manifest if manifest.is_published else store.publish(manifest)
-            with closing(Projection(log, manifest)) as projection:
-                any(cursor.decisions_offset >= end for cursor in projection.advance())
-                return projection.publish()
-        except FileNotFoundError:  # the cache was deleted under it
-            if not tries_left:
-                raise
-            _make_folder(log)
-    raise AssertionError
+    manifest, is_current = _inspect(log, end)
+    try:
+        if is_current:
+            return manifest if manifest.is_published else store.publish(manifest)
+        with closing(Projection(log, manifest)) as projection:
+            any(cursor.decisions_offset >= end for cursor in projection.advance())
+            return projection.publish()
+    except OSError:  # perhaps the cache was deleted under it
+        if not retries:
+            raise
+        _make_folder(log)
+        return _project(log, end, retries - 1)
 
 
 def _follow(log: Log, stop: threading.Event) -> None:
@@ -101,8 +101,9 @@ def _follow(log: Log, stop: threading.Event) -> None:
                 due = time.monotonic() + PUBLISH_S
             if projection.is_behind:
                 projection.publish()
-        except FileNotFoundError:
-            logger.info("the projections were deleted; building them again")
+        except OSError as error:
+            logger.warning("cannot write the projections; starting again", extra={"error": str(error)})
+            stop.wait(PUBLISH_S)
 
 
 def _inspect(log: Log, end: int) -> tuple[Manifest, bool]:

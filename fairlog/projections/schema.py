@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairlog.projections.manifest import Manifest
-from fairlog.projections.tables import TABLES
+from fairlog.projections.tables import JOB_TABLES, TABLES
 
 FOLDER = Path(__file__).parent / "views"
 # In the manual's order.
@@ -43,14 +43,29 @@ def literal(text: str) -> str:
 
 def definitions(manifest: Manifest, until_cycle: int | None = None) -> str:
     """SQL that creates every view over the manifest's segments. No segment is read until a query needs it."""
-    condition = "" if until_cycle is None else f" WHERE cycle <= {until_cycle:d}"
-    bodies = {f"stored.{table}": _scan(manifest, table, condition) for table in TABLES}
-    bodies |= {view.name: view.sql for view in views()}
-    statements = [f"CREATE OR REPLACE VIEW {name} WITH (defer_binding) AS\n{sql}" for name, sql in bodies.items()]
-    return "\n;".join(["CREATE SCHEMA IF NOT EXISTS stored", *statements, (FOLDER / "macros.sql").read_text()])
+    condition = ""
+    if until_cycle is not None:
+        condition = f" WHERE cycle <= {until_cycle:d}"
+        appended = tuple(each for each in manifest.segments if each.table in TABLES)
+        manifest = manifest._replace(segments=appended, settled_cycle=0)
+    bodies = {f"stored.{table}": _scan(manifest, table, condition) or _no_rows(table) for table in TABLES}
+    for table in JOB_TABLES:
+        newer = f"FROM stored.{table} WHERE cycle > {manifest.settled_cycle}"
+        bodies[f"recent.{table}"] = _after(_scan(manifest, f"carried_{table}"), newer)
+    bodies |= {view.name: _after(_scan(manifest, f"settled_{view.name}"), view.sql) for view in views()}
+    statements = [f"CREATE SCHEMA IF NOT EXISTS {name}" for name in ("stored", "recent")]
+    statements += [f"CREATE OR REPLACE VIEW {name} WITH (defer_binding) AS\n{sql}" for name, sql in bodies.items()]
+    return "\n;".join([*statements, (FOLDER / "macros.sql").read_text()])
 
 
-def _scan(manifest: Manifest, table: str, condition: str) -> str:
-    if files := [literal(str(manifest.path(each.file))) for each in manifest.segments if each.table == table]:
-        return f"FROM read_parquet([{', '.join(files)}], hive_partitioning = false){condition}"
+def _scan(manifest: Manifest, table: str, condition: str = "") -> str:
+    files = ", ".join(literal(str(manifest.path(each.file))) for each in manifest.segments if each.table == table)
+    return files and f"FROM read_parquet([{files}], hive_partitioning = false){condition}"
+
+
+def _no_rows(table: str) -> str:
     return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items()) + " WHERE false"
+
+
+def _after(older: str, sql: str) -> str:
+    return f"{older} UNION ALL ({sql}\n)" if older else sql

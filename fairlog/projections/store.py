@@ -7,7 +7,8 @@ import os
 import time
 import uuid
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -16,11 +17,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairlog.projections.manifest import DATABASE, MANIFEST, Manifest, Segment, stamp
-from fairlog.projections.schema import definitions
-from fairlog.projections.tables import TABLES, Rows
+from fairlog.projections.schema import definitions, literal
+from fairlog.projections.tables import JOB_TABLES, TABLES, Rows
 
 GRACE_S = 900  # for which a replaced segment stays, so that queries which name it can finish
 MERGE_AT = 8  # segments
+SETTLE_EVENTS = 500_000
 FULL_ROWS = 500_000  # past which a segment does not grow
 
 _ARROW_TYPES = {
@@ -49,6 +51,35 @@ def append(manifest: Manifest, rows: Rows) -> Manifest:
             segments = [each for each in segments if each not in merged]
             segments.append(_write(manifest, table, pa.concat_tables(parts)))
             new.clear()
+    stored = _commit(manifest, segments)
+    carried = sum(each.rows for each in segments if each.table.startswith("carried_"))
+    return settle(stored) if stored.position - stored.settled_position >= max(SETTLE_EVENTS, carried) else stored
+
+
+def settle(manifest: Manifest) -> Manifest:
+    """Stores the rows of `jobs` and `leases` that can no longer change, so that queries need not join them again.
+
+    Those views go on to read only the `recent` tables: the other jobs' rows, carried over, and later cycles.
+    """
+    segments = [each for each in manifest.segments if not each.table.startswith("carried_")]
+    unsettled = tuple(each for each in manifest.segments if not each.table.startswith("settled_"))
+    queries = {f"settled_{view}": f"FROM {view} WHERE job_number IN (FROM done)" for view in ("jobs", "leases")}
+    queries |= {f"carried_{table}": f"FROM recent.{table} ANTI JOIN done USING (job)" for table in JOB_TABLES}
+    with _database() as connection:
+        connection.execute(definitions(manifest._replace(segments=unsettled)))
+        connection.execute(
+            "CREATE TABLE done AS SELECT job FROM recent.job_changes "
+            "WHERE state NOT IN ('pending', 'queued', 'running') "
+            "EXCEPT SELECT job FROM recent.pod_leases ANTI JOIN recent.pod_ends USING (job, lease)"
+        )
+        for table, query in queries.items():
+            file = _new_file(manifest, table)
+            [(rows,)] = connection.execute(f"COPY ({query}) TO {literal(str(file))} (COMPRESSION zstd)").fetchall()
+            segments.append(_segment(table, file, rows))
+    return _commit(manifest._replace(settled_cycle=manifest.cycle, settled_position=manifest.position), segments)
+
+
+def _commit(manifest: Manifest, segments: list[Segment]) -> Manifest:
     stored = manifest._replace(segments=tuple(segments), database="")
     stored.save()
     for replaced in set(manifest.segments) - set(segments):
@@ -67,23 +98,36 @@ def _to_merge(segments: list[Segment], rows: int) -> list[Segment]:
 
 
 def _write(manifest: Manifest, table: str, rows: pa.Table) -> Segment:
-    sink = pa.BufferOutputStream()
-    pq.write_table(rows, sink, compression="zstd", row_group_size=122_880)
-    content, file = sink.getvalue(), manifest.path(f"{table}-{uuid.uuid4().hex}.parquet")
-    file.write_bytes(content)
-    return Segment(table, file.name, len(rows), stamp(file), zlib.crc32(content))
+    file = _new_file(manifest, table)
+    with file.open("wb") as sink:
+        pq.write_table(rows, sink, compression="zstd", row_group_size=122_880)
+    return _segment(table, file, len(rows))
+
+
+def _new_file(manifest: Manifest, table: str) -> Path:
+    return manifest.path(f"{table}-{uuid.uuid4().hex}.parquet")
+
+
+def _segment(table: str, file: Path, rows: int) -> Segment:
+    return Segment(table, file.name, rows, stamp(file), zlib.crc32(file.read_bytes()))
+
+
+@contextmanager
+def _database() -> Iterator[duckdb.DuckDBPyConnection]:
+    try:
+        with duckdb.connect(config={"threads": 1, "temp_directory": ""}) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield connection
+    except duckdb.IOException as error:
+        raise OSError(str(error)) from None
 
 
 def publish(manifest: Manifest) -> Manifest:
     """Replaces the DuckDB file. A client that has the old one open keeps it."""
     draft, database = manifest.path(f"{uuid.uuid4().hex}.draft"), manifest.path(DATABASE)
-    try:
-        with duckdb.connect(config={"threads": 1}) as connection:
-            quoted = str(draft).replace("'", "''")
-            connection.execute(f"ATTACH '{quoted}' AS fairlog (TYPE duckdb, BLOCK_SIZE 16384); USE fairlog")
-            connection.execute(f"BEGIN; {definitions(manifest)}; COMMIT")
-    except duckdb.IOException as error:
-        raise OSError(str(error)) from None
+    with _database() as connection:
+        connection.execute(f"ATTACH {literal(str(draft))} AS fairlog (TYPE duckdb, BLOCK_SIZE 16384); USE fairlog")
+        connection.execute(f"BEGIN; {definitions(manifest)}; COMMIT")
     manifest.path(f"{DATABASE}.wal").unlink(missing_ok=True)  # from a client that wrote to the old file
     draft.replace(database)
     published = manifest._replace(database=stamp(database))

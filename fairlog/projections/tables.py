@@ -40,6 +40,9 @@ _LAYOUTS = {
     "settings_changes": f"position:int scope subject key old_value new_value {_SENDER}",
 }
 
+# `jobs` and `leases` are joined from these tables. See `store.settle`.
+JOB_TABLES = ("submissions", "job_changes", "pod_leases", "pod_starts", "pod_ends")
+
 # Table -> column -> its SQL type.
 TABLES: dict[str, dict[str, str]] = {
     table: {

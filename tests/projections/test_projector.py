@@ -18,11 +18,12 @@ from fairlog.events.records import Batch, pack_batches
 from fairlog.projections import manifest, projection, projector, store
 from fairlog.projections.manifest import Manifest, folder_of
 from fairlog.projections.projector import catch_up, database_path, serve
-from fairlog.projections.query import run_sql
+from fairlog.projections.query import Session, run_sql
 from fairlog.scheduler import snapshot
 from fairlog.scheduler.service import Scheduler
 from tests.projections.reading import everything, select, stock, tuples
 from tests.projections.story import cycles, story, tell
+from tests.properties.histories import write_history
 from tests.replay.check.written import Written, job, node
 from tests.support.services import serving
 from tests.support.tools import eventually
@@ -37,14 +38,31 @@ def segment(log, table="submissions"):
     return next(folder_of(log).glob(f"{table}-*"))
 
 
-def test_cycle_by_cycle_with_compaction_and_snapshots_gives_the_same(right, tmp_path, monkeypatch):
+def test_cycle_by_cycle_with_compaction_settling_and_snapshots_gives_the_same(right, tmp_path, monkeypatch):
     monkeypatch.setattr(snapshot, "MIN_EVENTS_BETWEEN", 10)
+    monkeypatch.setattr(store, "SETTLE_EVENTS", 10)
     written = Written(tmp_path)
     for number in range(len(cycles())):
         reached = catch_up(tell(written, slice(number, number + 1)).log)
     assert everything(written.log) == right
     assert sum(each.table == "cycles" for each in reached.segments) < store.MERGE_AT
     assert len(snapshot.saved_cycles(written.log)) >= 3
+    assert sum(each.rows for each in reached.segments if each.table == "settled_jobs") >= 2
+    with Session(written.log) as session:
+        query = "SELECT name FROM jobs WHERE finished_at IS NOT NULL"
+        assert [session.run(query, until_cycle=cycle).num_rows for cycle in (7, 8, None)] == [0, 1, 4]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_settling_changes_no_view(seed, tmp_path, monkeypatch):
+    write_history(seed, tmp_path)
+    with EmbeddedLog(tmp_path) as log:
+        plain = everything(log)
+        shutil.rmtree(log.cache_dir)
+        monkeypatch.setattr(projection, "SEGMENT_EVENTS", len(plain["events"]) // 3)
+        monkeypatch.setattr(store, "SETTLE_EVENTS", 1)
+        assert everything(log) == plain
+        assert catch_up(log).settled_cycle
 
 
 def test_a_replaced_segment_stays_for_its_grace_period(tmp_path, monkeypatch):
@@ -136,10 +154,10 @@ KILLED = """
 import os, sys
 from fairlog.events.address import open_log
 from fairlog.projections import projection, projector, store
-projection.SEGMENT_EVENTS, store.MERGE_AT, left = 16, 2, int(sys.argv[2])
+projection.SEGMENT_EVENTS, store.MERGE_AT, left = 16, 2, int(sys.argv[3])
 def count(event, arguments):
     global left
-    if event in ("open", "os.rename", "os.utime") and "cache/projections" in str(arguments[0]):
+    if event == sys.argv[2] and "cache/projections" in str(arguments[0]):
         if not (left := left - 1):
             os.kill(os.getpid(), 9)
 sys.addaudithook(count)
@@ -150,11 +168,12 @@ projector.catch_up(open_log(sys.argv[1]))
 def test_a_writer_killed_in_the_middle_loses_nothing(right, tmp_path):
     log = story(tmp_path / "log").log
     reached = []
-    for file_operations in (8, 22, 19):
-        done = subprocess.run([sys.executable, "-c", KILLED, log.folder, str(file_operations)])
+    # Among the first segments, before the second manifest is in place, and before merged segments are retired.
+    for operation, count in (("open", "8"), ("os.rename", "2"), ("os.utime", "1")):
+        done = subprocess.run([sys.executable, "-c", KILLED, log.folder, operation, count])
         assert done.returncode == -9
         reached.append(Manifest.load(log).cycle)
-    assert reached[0] == 0 < reached[-1]
+    assert 0 == reached[0] < reached[1] < reached[2] < len(cycles())
     assert everything(log) == right
 
 

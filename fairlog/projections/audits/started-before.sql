@@ -5,20 +5,26 @@ WITH mine AS (
     FROM jobs WHERE job_id = $job ORDER BY cycle DESC LIMIT 1
 ), my_waits AS (
     FROM waits WHERE job_id = $job
-), overtakers AS (
-    SELECT other.*, lease.pool, lease.cycle AS start_cycle, my_waits.rule AS my_rule, mine.queue AS my_queue
-    FROM mine
-    JOIN jobs AS other ON other.job_number > mine.job_number
-    JOIN leases AS lease ON lease.job_number = other.job_number AND ends_with(lease.lease_id, '-0')
+), first_leases AS (
+    SELECT lease.job_number, pool, lease.cycle AS start_cycle, rule AS my_rule, my_waits.queue AS my_queue
+    FROM (
+        FROM leases
+        WHERE job_number > (SELECT job_number FROM mine) AND leased_at >= $since AND leased_at < $until
+            AND cycle < (SELECT max(coalesce(end_cycle, 9223372036854775807)) FROM my_waits)
+    ) AS lease
     ASOF JOIN my_waits ON lease.cycle >= my_waits.cycle
-    WHERE (my_waits.end_cycle IS NULL OR lease.cycle < my_waits.end_cycle)
-        AND lease.leased_at >= $since AND lease.leased_at < $until
-    ORDER BY start_cycle, other.job_number
+    WHERE ends_with(lease_id, '-0') AND (my_waits.end_cycle IS NULL OR lease.cycle < my_waits.end_cycle)
+    ORDER BY start_cycle, lease.job_number
     LIMIT $rows
+), overtakers AS (
+    FROM first_leases JOIN jobs USING (job_number)
 ), standing AS (
-    SELECT pool, queue, cycle, share / weight AS level
+    -- Of the rows before the first start, only each queue's last can matter.
+    SELECT pool, queue, greatest(cycle, (SELECT min(start_cycle) - 1 FROM first_leases)) AS cycle,
+        arg_max(share / weight, cycle) AS level
     FROM queue_shares
-    WHERE cycle < (SELECT max(start_cycle) FROM overtakers)
+    WHERE cycle < (SELECT max(start_cycle) FROM first_leases)
+    GROUP BY 1, 2, 3
 )
 SELECT
     $job AS my_job_id,

@@ -15,6 +15,10 @@ from fairlog.events.specs import CPU, GPU, MAX_AMOUNT, MEMORY, Amounts, JobSpec,
 Columns = tuple[Any, ...]
 
 
+def to_json(value: object) -> str:
+    return dumps(value).decode()  # as bytes, each result would keep a buffer of 4 kB
+
+
 def in_units(amounts: Amounts) -> dict[str, int | float]:
     return {name: in_user_units(name, min(amount, MAX_AMOUNT)) for name, amount in amounts}
 
@@ -70,13 +74,13 @@ def kind_of(packed: bytes) -> Kind:
             minimum[name] += amount * task.min_replicas
     place, amounts = (spec.queue, spec.namespace), amount_columns(minimum)
     sizes = sum(task.min_replicas for task in spec.tasks), sum(task.replicas for task in spec.tasks)
-    resources = dumps(in_units(tuple(minimum.items())))
+    resources = to_json(in_units(tuple(minimum.items())))
     return Kind(
         key,
-        Fragment(dumps(_given(spec._asdict()))),
+        Fragment(to_json(_given(spec._asdict()))),
         (key, *place, spec.priority_class, *sizes, spec.time_limit_ms / 1000 or None, resources, *amounts),
         tuple(
-            (*place, task.name or None, dumps(in_units(task.resources)), *amount_columns(dict(task.resources)))
+            (*place, task.name or None, to_json(in_units(task.resources)), *amount_columns(dict(task.resources)))
             for task in spec.tasks
         ),
         (key, *place, *amounts),

@@ -1,13 +1,11 @@
 """The observer that writes rows. It remembers nothing between cycles that does not follow from the state."""
 
-from orjson import dumps
-
 from fairlog.events import decisions, inputs
 from fairlog.events.catalog import Row, tag_of
 from fairlog.events.history import Step
 from fairlog.events.records import ORIGIN_BITS, Batch
 from fairlog.events.specs import in_user_units, unpack_payload
-from fairlog.projections.recording.readable import EVENT_KINDS, Columns, amount_columns, in_units, kind_of
+from fairlog.projections.recording.readable import EVENT_KINDS, Columns, amount_columns, in_units, kind_of, to_json
 from fairlog.projections.recording.settings import changed_keys, changed_queues
 from fairlog.projections.recording.shares import Shares
 from fairlog.projections.tables import TABLES, Rows
@@ -16,7 +14,7 @@ from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.observer import Observer
 from fairlog.scheduler.state import HOUR_MS, State
 
-SUBMITTED, REJECTED = tag_of(inputs.JobSubmitted), tag_of(inputs.InputRejected)
+SUBMITTED, STARTED, REJECTED = map(tag_of, [inputs.JobSubmitted, inputs.PodStarted, inputs.InputRejected])
 WAITING, PREEMPTED = tag_of(decisions.JobsWaiting), tag_of(decisions.JobPreempted)
 # These change what a job waits for, though not its state.
 PHASE_CHANGES = frozenset(map(tag_of, [decisions.RoomHeld, decisions.HoldReleased, decisions.DependenciesMet]))
@@ -42,6 +40,7 @@ class Recorder(Observer):
         self._changed: dict[Job, str | None] = {}  # with the reason
         self._reexplained: dict[Template, None] = {}
         self._refusals = 0
+        self._starts = 0  # reports that a pod has started, which change no share
         # Of the event in hand:
         self._input: tuple[Batch, int]
         self._time = 0  # never after the cycle's
@@ -53,7 +52,9 @@ class Recorder(Observer):
             self._note_refusal()
         self._input, self._time = (batch, index), min(batch.time_ms, state.now)
         self._sender = batch.senders[index] or None, batch.source != ""
-        self._note_event(batch.events[index], batch.time_ms)
+        row = batch.events[index]
+        self._starts += row[-1] == STARTED
+        self._note_event(row, batch.time_ms)
 
     def decision_read(self, row: Row) -> None:
         state, tag = self._state, row[-1]
@@ -96,7 +97,7 @@ class Recorder(Observer):
     def node_changed(self, node: Node, removed: bool) -> None:
         report = node.report
         status = "removed" if removed else "ready" if node.open else "silent" if node.uncordoned else "cordoned"
-        described = dumps(in_units(report.resources)), dumps(dict(report.labels)), dumps(report.taints)
+        described = to_json(in_units(report.resources)), to_json(dict(report.labels)), to_json(report.taints)
         amounts = amount_columns(dict(report.resources))
         self._add(
             "node_changes", node.name, status, report.pool, node.executor or None, *described, *self._sender, *amounts
@@ -124,11 +125,12 @@ class Recorder(Observer):
             for queue in changed_queues(self._queues, state.settings.queues):
                 self._add("queue_changes", *queue)
             self._queues = state.settings.queues
-        self._shares.record()
+        if self.position - self._cycle_start > self._starts:
+            self._shares.record()
         decided, first = len(step.cycle.decisions), self._cycle_start + 1
         counts = self.position - self._cycle_start - decided, decided
         self.rows["cycles"].append((cycle, now, first, *counts, step.cycle.policy_version, step.cursor.hash.hex()))
-        self._cycle_start, self._refusals = self.position, 0
+        self._cycle_start, self._refusals, self._starts = self.position, 0, 0
 
     def _add(self, table: str, *columns: object) -> None:
         self.rows[table].append((self._state.cycle, self._state.now, self.position, *columns))
@@ -139,14 +141,14 @@ class Recorder(Observer):
         sender, is_claim = self._sender
         self.position = position = self.position + 1
         self._events.append(
-            (self._state.cycle, time_ms, position, name, version, sender, is_claim, job_id, dumps(detail(row)))
+            (self._state.cycle, time_ms, position, name, version, sender, is_claim, job_id, to_json(detail(row)))
         )
 
     def _note_submission(self, number: int, row: Row) -> None:
         job_id, name, packed, packed_payload, priority, client_id, depends_on, job_set, labels, _ = row
         payload = unpack_payload(packed_payload) if packed_payload else {}
         head = (self._state.cycle, self._time, number, job_id, name or None, *self._sender, priority, client_id or None)
-        described = (job_set or None, dumps(dict(labels)), depends_on, payload.get("command"), payload.get("image"))
+        described = (job_set or None, to_json(dict(labels)), depends_on, payload.get("command"), payload.get("image"))
         self.rows["submissions"].append(head + described + kind_of(packed).job)
 
     def _note_refusal(self) -> None:

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from orjson import dumps
-
 from fairlog.events.settings import QueueSpec, Settings
-from fairlog.projections.recording.readable import Columns, in_units, named
+from fairlog.projections.recording.readable import Columns, in_units, named, to_json
 
 
 def changed_keys(old: Settings, new: Settings) -> Iterator[Columns]:
@@ -22,7 +20,7 @@ def changed_keys(old: Settings, new: Settings) -> Iterator[Columns]:
                 was, now = (named(each[subject]._asdict()) if subject in each else {} for each in (before, after))
                 for key in was | now:
                     if key != "name" and was.get(key) != now.get(key):
-                        yield scope, subject, key, *(dumps(each[key]) if each else None for each in (was, now))
+                        yield scope, subject, key, *(to_json(each[key]) if each else None for each in (was, now))
 
 
 def changed_queues(old: dict[str, QueueSpec], new: dict[str, QueueSpec]) -> Iterator[Columns]:
@@ -30,7 +28,7 @@ def changed_queues(old: dict[str, QueueSpec], new: dict[str, QueueSpec]) -> Iter
         path = _path(new if name in new else old, name)
         if (queue := new.get(name)) != old.get(name) or path != _path(old, name):
             _, parent, weight, guarantee, limit, reclaimable, namespaces, state, _ = queue or old[name]
-            amounts = dumps(in_units(guarantee)), dumps(in_units(limit))
+            amounts = to_json(in_units(guarantee)), to_json(in_units(limit))
             state = state if queue else "deleted"
             yield name, parent or None, path, weight[0] / weight[1], state, reclaimable, namespaces, *amounts
 

@@ -8,6 +8,7 @@ from fairlog.scheduler.actions.fair_share import divide
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
 
+TIDY_CYCLES = 128  # how often namespaces without jobs are dropped, since each costs time in every cycle
 # Use, demand, fair share, capacity, guarantee and weight. A queue without jobs has none.
 Standing = tuple[int, int, float, int, int, float]
 
@@ -18,14 +19,14 @@ class Shares:
     def __init__(self, state: State, rows: Rows) -> None:
         self._state, self._shares, self._usage = state, rows["shares"], rows["pool_usage"]
         self._columns = lru_cache(maxsize=8192)(lambda vector: amount_columns(state.lanes.unpack(vector)))
-        state.count_demand()
         self._standings = {name: self._measure(pool) for name, pool in state.pools.items()}
         self._totals = {name: _totals(pool) for name, pool in state.pools.items()}
 
     def record(self) -> None:
         state, columns = self._state, self._columns
-        state.count_demand()
         for name, pool in state.pools.items():
+            if state.cycle % TIDY_CYCLES == 0:
+                pool.forget_idle_seats()
             old, new = self._standings.get(name, {}), self._measure(pool)
             if new != old:
                 self._standings[name] = new
@@ -40,7 +41,7 @@ class Shares:
 
     def _measure(self, pool: Pool) -> dict[str, Standing]:
         pool.rescale()
-        divide(self._state, pool)
+        divide(self._state, pool, namespaces=False)
         capacity = pool.capacity
         return {
             name: (each.use, each.demand, each.fair, capacity, each.guarantee, each.weight / each.divisor)

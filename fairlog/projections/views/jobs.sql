@@ -1,22 +1,22 @@
 -- One row for each job that was accepted or rejected, as it is now.
 WITH finished AS NOT MATERIALIZED (
-    FROM stored.job_changes WHERE state IN ('succeeded', 'failed', 'cancelled', 'rejected')
+    FROM recent.job_changes WHERE state IN ('succeeded', 'failed', 'cancelled', 'rejected')
 ), latest AS (
     SELECT job, state, phase, reason, priority, time AS finished_at FROM finished
     UNION ALL
     SELECT job, arg_max(state, cycle), arg_max(phase, cycle), arg_max(reason, cycle), arg_max(priority, cycle), NULL
-    FROM stored.job_changes ANTI JOIN finished USING (job)
+    FROM recent.job_changes ANTI JOIN finished USING (job)
     WHERE state IN ('pending', 'queued', 'running')
     GROUP BY job
 ), runs AS (
-    SELECT job, min(time) AS started_at, count(*) AS attempts FROM stored.pod_leases WHERE opens_attempt GROUP BY job
+    SELECT job, min(time) AS started_at, count(*) AS attempts FROM recent.pod_leases WHERE opens_attempt GROUP BY job
 ), exits AS (
     SELECT
         job,
         arg_max_null(exit_code, position) FILTER (stop_reason IS NULL AND outcome = 'succeeded') AS succeeded,
         arg_max_null(exit_code, position) FILTER (stop_reason IS NULL AND outcome <> 'succeeded') AS failed,
         arg_max_null(exit_code, position) FILTER (stop_reason = 'cancelled') AS cancelled
-    FROM stored.pod_ends
+    FROM recent.pod_ends
     GROUP BY job
 ), why AS (
     SELECT kind, arg_max({'rule': rule, 'resource': resource, 'shortfall': shortfall, 'subject': subject}, cycle) AS now
@@ -60,7 +60,7 @@ SELECT
     CASE phase WHEN 'waiting' THEN why.now.subject END AS wait_subject,  -- The queue, pool or job that the rule is about.
     cycle,  -- The cycle that read its submission.
     job AS job_number  -- Counts accepted jobs in order; negative if rejected. The quickest key for joins.
-FROM stored.submissions
+FROM recent.submissions
 JOIN latest USING (job)
 LEFT JOIN runs USING (job)
 LEFT JOIN exits USING (job)

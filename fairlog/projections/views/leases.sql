@@ -1,6 +1,6 @@
 -- One row for each pod of each attempt: the room that it was given, and for how long.
 WITH starts AS (
-    SELECT job, lease, min(time) AS started_at FROM stored.pod_starts GROUP BY job, lease
+    SELECT job, lease, min(time) AS started_at FROM recent.pod_starts GROUP BY job, lease
 )
 SELECT
     job_id || '-' || lease AS lease_id,  -- Names the pod and its output.
@@ -25,6 +25,6 @@ SELECT
     gpu,  -- Devices of nvidia.com/gpu.
     resources::JSON AS resources,  -- Every resource.
     job AS job_number  -- As in `jobs`.
-FROM stored.pod_leases AS pod
-LEFT JOIN stored.pod_ends AS ends USING (job, lease)
+FROM recent.pod_leases AS pod
+LEFT JOIN recent.pod_ends AS ends USING (job, lease)
 LEFT JOIN starts USING (job, lease)

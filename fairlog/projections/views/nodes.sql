@@ -1,7 +1,7 @@
 -- The nodes as they are now, with what is leased on them.
 WITH used AS (
     SELECT node, count(*) AS pods, sum(cpu) AS cpu, sum(memory) AS memory, sum(gpu) AS gpu
-    FROM stored.pod_leases ANTI JOIN stored.pod_ends USING (job, lease)
+    FROM recent.pod_leases ANTI JOIN recent.pod_ends USING (job, lease)
     GROUP BY node
 )
 SELECT
