@@ -27,5 +27,5 @@ def check(
         print_rows(["cycle", "time", "invariant", "jobs", "message"], rows, format)
     count = f"{len(findings) or 'no'} finding{'' if len(findings) == 1 else 's'}"
     stopped = "; stopped at --limit" if len(findings) == limit else ""
-    say(f"checked to cycle {checker.cluster.cycle}: {count}{stopped}")
+    say(f"checked to cycle {checker.cluster.cycle} ({checker.cycles_at_rest} at rest): {count}{stopped}")
     raise typer.Exit(1 if findings else 0)
