@@ -32,7 +32,7 @@ def up(
 
     Pods that are running then go on, and the next `up` adopts them.
     """
-    from fairlog.executors.local.executor import refuse_simulated
+    from fairlog.executors.link import refuse_simulated
     from fairlog.executors.local.folder import intents_folder
 
     stop = stop_on_signals()

@@ -6,41 +6,23 @@ import time
 import uuid
 from collections.abc import Iterable
 from contextlib import closing
-from functools import lru_cache
-from typing import Any
 
-from fairlog.errors import BadInput, LogUnavailable
-from fairlog.events.catalog import tag_of
-from fairlog.events.inputs import JobSubmitted
-from fairlog.events.log import Log, Stream
-from fairlog.events.records import Heartbeat, unpack_batches
-from fairlog.events.specs import GPU, in_user_units, is_in_bytes, unpack_payload
+from fairlog.errors import LogUnavailable
+from fairlog.events.log import Log
+from fairlog.events.specs import GPU, in_user_units, is_in_bytes
+from fairlog.executors.link import SLICE_S, End, Key, LeaseChanges, Link, refuse_simulated
 from fairlog.executors.local.folder import delete_old_pods
 from fairlog.executors.local.launch import launch_for
 from fairlog.executors.local.machine import LocalNode
-from fairlog.executors.local.pod import End, Intent, LocalPod, unsettled_pods
+from fairlog.executors.local.pod import Intent, LocalPod, unsettled_pods
 from fairlog.executors.local.processes import CannotStart, ProcessTable
-from fairlog.ingester.publisher import Publisher
-from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.model.jobs import Pod
 from fairlog.scheduler.model.nodes import Node
-from fairlog.scheduler.observer import Observer
 
 BUSY_TICK_S = 0.01
 IDLE_TICK_S = 0.2
-SLICE_S = 0.25  # the longest it reads or starts pods before it tends those that run
-HEARTBEAT_S = 2.0
-RETRY_S = 1.0
 DELETE_EVERY_S = 3600.0
-REPORTS_AT_ONCE = 1_000
 logger = logging.getLogger(__name__)
-
-Key = tuple[str, int]  # job id, lease
-
-
-def refuse_simulated(log: Log) -> None:
-    if log.simulated:
-        raise BadInput(f"{log.address} was written by a simulation, so its jobs are not run; name another log")
 
 
 def serve(log: Log, stop: threading.Event, node: LocalNode, *, stop_pods: bool = False) -> None:
@@ -52,22 +34,11 @@ def serve(log: Log, stop: threading.Event, node: LocalNode, *, stop_pods: bool =
         executor.leave(stop_pods=stop_pods)
 
 
-class _Changes(Observer):
-    """Collects the leases on one node that have begun, been told to stop or ended."""
-
+class _Changes(LeaseChanges):
     def __init__(self, node: str, executor: str) -> None:
-        self._node, self._executor = node, executor
-        self.leases: dict[Key, None] = {}
+        super().__init__(lambda name: name == node)
+        self._executor = executor
         self.was_ours = False  # the node, at some point
-
-    def pod_leased(self, pod: Pod) -> None:
-        if pod.node.name == self._node:
-            self.leases[pod.job.id, pod.lease] = None
-
-    pod_stopping = pod_leased
-
-    def pod_ended(self, pod: Pod, outcome: str, exit_code: int | None, message: str) -> None:
-        self.pod_leased(pod)
 
     def node_changed(self, node: Node, removed: bool) -> None:
         if node.executor == self._executor:
@@ -81,12 +52,9 @@ class LocalExecutor:
         self.name = f"{node.name[:200]}-{uuid.uuid4().hex[:8]}"
         self.replaced = False
         self._log, self._node = log, node
-        self._publisher = Publisher(log, self.name)
-        self._reports: list[dict[str, Any]] = []
-        self._report_node()
         self._changes = _Changes(node.name, self.name)
-        self._follower = Follower(log, self._changes)
-        self._payloads = lru_cache(maxsize=16)(self._read_payloads)
+        self._link = Link(log, self.name, self._changes)
+        self._report_node()
         self._processes = ProcessTable()
         self._owns_node = False
         self._unstarted: dict[Key, None] = {}
@@ -94,26 +62,11 @@ class LocalExecutor:
         self._reported: dict[Key, LocalPod] = {}  # ended, and the log does not say so yet
         self._revoked: dict[Key, int] = {}  # still running, with a cycle by which the lease had not ended
         self._reconciled_cycle = 0
-        self._next_heartbeat = self._next_deletion = self._next_try = 0.0
-        self._log_is_out = False
+        self._next_deletion = 0.0
 
     def tick(self) -> None:
         """Pods are tended even while the log is out of reach, and their reports wait."""
-        if time.monotonic() >= self._next_try:
-            try:
-                self._publish()
-                if self._follow():
-                    self._reconcile()
-            except LogUnavailable as error:
-                if not self._log_is_out:
-                    logger.warning("cannot reach the log; pods go on and reports wait", extra={"error": str(error)})
-                self._log_is_out, self._next_try = True, time.monotonic() + RETRY_S
-            else:
-                if self._log_is_out:
-                    logger.info("reached the log again")
-                self._log_is_out = False
-        else:
-            time.sleep(BUSY_TICK_S)
+        self._link.attempt(self._keep_in_step)
         self._tend()
         if time.monotonic() >= self._next_deletion:
             self._next_deletion = time.monotonic() + DELETE_EVERY_S
@@ -126,7 +79,7 @@ class LocalExecutor:
             self._tend()
             time.sleep(BUSY_TICK_S)
         try:
-            self._send_reports()
+            self._link.send_reports()
         except LogUnavailable:
             logger.warning("the last reports stay on disk for the next executor of this node to send")
         for pod in self._running.values():
@@ -134,34 +87,22 @@ class LocalExecutor:
             logger.info("left running, for the next executor to adopt", extra={"lease": pod.id, "process_group": pid})
 
     def close(self) -> None:
-        self._follower.close()
+        self._link.close()
 
     def _report_node(self) -> None:
         name, resources, _, labels, pool = self._node
         amounts = {key: str(amount) if is_in_bytes(key) else f"{amount}m" for key, amount in resources.items()}
         keys = {"name": name, "resources": amounts, "labels": labels, "pool": pool, "executor": self.name}
-        self._reports.append({"type": "node_reported", **keys})
+        self._link.report("node_reported", **keys)
 
-    def _publish(self) -> None:
-        self._send_reports()
-        if time.monotonic() >= self._next_heartbeat:
-            cycle = min(self._revoked.values(), default=self._reconciled_cycle)
-            self._log.append(Stream.CONTROL, [Heartbeat(self.name, cycle).pack()])
-            self._next_heartbeat = time.monotonic() + HEARTBEAT_S
-
-    def _send_reports(self) -> None:
-        while self._reports:
-            self._publisher.publish(Stream.CONTROL, self._reports[:REPORTS_AT_ONCE])
-            del self._reports[:REPORTS_AT_ONCE]
-
-    def _follow(self) -> bool:
-        """Whether it has caught up."""
-        wait_s = BUSY_TICK_S if self._running or self._unstarted else IDLE_TICK_S
-        until = time.monotonic() + wait_s + SLICE_S
-        return all(time.monotonic() < until for _ in self._follower.steps(wait_s))
+    def _keep_in_step(self) -> None:
+        self._link.send_reports()
+        self._link.beat(min(self._revoked.values(), default=self._reconciled_cycle))
+        if self._link.follow(BUSY_TICK_S if self._running or self._unstarted else IDLE_TICK_S):
+            self._reconcile()
 
     def _reconcile(self) -> None:
-        state = self._follower.state
+        state = self._link.state
         node = state.nodes.get(self._node.name)
         if not self._changes.was_ours:
             self._changes.leases.clear()
@@ -179,7 +120,7 @@ class LocalExecutor:
         # The room of a pod that lost its lease counts as free, so nothing starts until it really is.
         until = 0 if self._revoked else time.monotonic() + SLICE_S
         for key in list(self._unstarted):
-            if time.monotonic() < until and (lease := self._live_lease(key)):
+            if time.monotonic() < until and (lease := self._link.live_lease(key)):
                 self._start(key, lease)
 
     def _take_over(self, leases: Iterable[Pod]) -> None:
@@ -192,20 +133,16 @@ class LocalExecutor:
             self._changes.leases[key] = None
             if pod.process or pod.end:
                 self._running[key] = pod
-                lease = self._live_lease(key)
+                lease = self._link.live_lease(key)
                 if lease and pod.process:
                     logger.info("adopted", extra={"job": lease.job.name, "lease": pod.id})
                     if not lease.started:
-                        self._report("pod_started", key)
+                        self._link.report_start(key)
             else:
                 pod.forget()
 
-    def _live_lease(self, key: Key) -> Pod | None:
-        job = self._follower.state.jobs.get(key[0])
-        return job.pods.get(key[1]) if job else None
-
     def _on_change(self, key: Key) -> None:
-        lease = self._live_lease(key)
+        lease = self._link.live_lease(key)
         self._unstarted.pop(key, None)
         if pod := self._running.get(key):
             if not lease:
@@ -228,7 +165,7 @@ class LocalExecutor:
         devices = [device for device in self._node.devices if device not in taken][:wanted]
         if len(devices) < wanted:
             return  # until pods from before the node shrank let go of them
-        payload = unpack_payload(self._payloads(lease.job.record)[lease.job.id])
+        payload = self._link.payload(lease.job)
         del self._unstarted[key]
         pod = self._new_pod(lease, devices)
         try:
@@ -237,7 +174,7 @@ class LocalExecutor:
             self._end_unstarted(key, lease, End(error.outcome, error.exit_code, f"cannot start: {error}"))
         else:
             self._running[key] = pod
-            self._report("pod_started", key)
+            self._link.report_start(key)
             logger.info("pod started", extra={"job": lease.job.name, "lease": pod.id, "gpus": ",".join(devices)})
 
     def _new_pod(self, lease: Pod, devices: list[str]) -> LocalPod:
@@ -253,12 +190,6 @@ class LocalExecutor:
         else:
             pod.end_unstarted(end)
 
-    def _read_payloads(self, offset: int) -> dict[str, bytes]:
-        batches = unpack_batches(offset, self._log.fetch(offset))
-        tag = tag_of(JobSubmitted)
-        jobs = [JobSubmitted._make(row) for batch in batches for row in batch.events if row[-1] == tag]
-        return {job.job_id: job.payload for job in jobs}
-
     def _tend(self) -> None:
         self._processes.expire()
         for key, pod in list(self._running.items()):
@@ -267,12 +198,9 @@ class LocalExecutor:
                 continue
             del self._running[key]
             logger.info(f"pod {pod.end.outcome}", extra={"lease": pod.id, "reason": pod.end.message})
-            if self._revoked.pop(key, None) is None and self._live_lease(key):
+            if self._revoked.pop(key, None) is None and self._link.live_lease(key):
                 self._reported[key] = pod
-                self._report("pod_ended", key, **pod.end._asdict())
+                self._link.report_end(key, pod.end)
             else:
                 pod.forget()
-                self._next_heartbeat = 0.0
-
-    def _report(self, type: str, key: Key, **keys: Any) -> None:
-        self._reports.append({"type": type, "job_id": key[0], "lease": key[1], **keys})
+                self._link.beat_soon()

@@ -2,31 +2,31 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairlog.events.inputs import lease_id
 from fairlog.events.requests.limits import TEXT_CHARS
+from fairlog.executors.environment import OWN_PREFIX, Member, Peers, process_of
 from fairlog.executors.local.processes import CannotStart, Launch
-from fairlog.scheduler.model.jobs import Pod
+from fairlog.scheduler.model.jobs import Job, Pod
 
 INHERITED = ("PATH", "HOME", "LANG", "LANGUAGE")  # and LC_*
-OWN_PREFIX = "FAIRLOG_"  # fairlog's own settings, credentials among them
 
 
 def launch_for(pod: Pod, payload: Mapping[str, Any], devices: Sequence[str]) -> Launch:
     """Raises CannotStart, whose message never holds a value."""
-    task = payload.get("tasks", {}).get(pod.job.template.spec.tasks[pod.task].name, {})
-    process = {**payload, **task}
-    if process.get("image"):
+    process = process_of(pod, payload)
+    if process.get("image") or process.get("pod"):
         raise CannotStart("this node runs processes, not images")
     if not process.get("command"):
         raise CannotStart("the job names no command")
-    named = {**payload.get("env", {}), **task.get("env", {})}
+    peers = Peers(pod, payload, partial(_host, pod.job), shared_hosts=True)
     environment = {
         **{name: value for name, value in os.environ.items() if name in INHERITED or name.startswith("LC_")},
-        **{name: value if isinstance(value, str) else _secret(name, value) for name, value in named.items()},
-        **_facts(pod),
+        **peers.framework_variables(),
+        **{name: value if isinstance(value, str) else _secret(name, value) for name, value in process["env"].items()},
+        **peers.facts(),
         "CUDA_VISIBLE_DEVICES": ",".join(devices),
     }
     if devices:
@@ -39,21 +39,11 @@ def _from_home(path: str) -> Path:
     return Path.home() / os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
 
 
-def _facts(pod: Pod) -> dict[str, str]:
-    job, spec = pod.job, pod.job.template.spec
-    ranks = sorted((each.task, each.index) for each in job.pods.values() if not each.stopping)
-    facts = {
-        "JOB_ID": job.id,
-        "JOB_NAME": job.name,
-        "QUEUE": spec.queue,
-        "LEASE_ID": lease_id(job.id, pod.lease),
-        "NODE": pod.node.name,
-        "TASK": spec.tasks[pod.task].name,
-        "TASK_INDEX": pod.index,
-        "RANK": ranks.index((pod.task, pod.index)),
-        "WORLD_SIZE": len(ranks),
-    }
-    return {OWN_PREFIX + name: str(value) for name, value in facts.items()}
+def _host(job: Job, member: Member) -> str:
+    """A node is named after its machine, unless someone says otherwise."""
+    if len({pod.node for pod in job.pods.values()}) == 1:
+        return "127.0.0.1"
+    return next((pod.node.name for pod in job.pods.values() if (pod.task, pod.index) == member), "127.0.0.1")
 
 
 def _secret(name: str, reference: Mapping[str, str]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairlog.events.inputs import lease_id
+from fairlog.executors.link import End
 from fairlog.executors.local import processes
 from fairlog.executors.local.folder import cap_output, intents_folder, pod_folder, read_record, write_once
 from fairlog.executors.local.processes import CannotStart, Children, Launch, ProcessId, ProcessTable
@@ -31,12 +32,6 @@ class Stop(NamedTuple):
     outcome: str
     message: str
     at_s: float  # by the wall clock
-
-
-class End(NamedTuple):
-    outcome: str
-    exit_code: int | None = None
-    message: str = ""
 
 
 class LocalPod:

@@ -11,6 +11,7 @@ from fairlog.errors import LogUnavailable
 from fairlog.events.embedded import EmbeddedLog
 from fairlog.events.log import Stream
 from fairlog.events.records import Heartbeat
+from fairlog.executors import link
 from fairlog.executors.local import executor as module
 from fairlog.executors.local.executor import LocalExecutor
 from fairlog.executors.local.machine import local_node
@@ -67,8 +68,8 @@ class World:
 
 @pytest.fixture
 def world(tmp_path, monkeypatch):
-    for name in ("IDLE_TICK_S", "HEARTBEAT_S", "RETRY_S"):
-        monkeypatch.setattr(module, name, 0)
+    for owner, name in ((module, "IDLE_TICK_S"), (link, "HEARTBEAT_S"), (link, "RETRY_S")):
+        monkeypatch.setattr(owner, name, 0)
     with ExitStack() as stack:
         yield World(tmp_path, stack)
     for pod in tmp_path.glob("log/executor/pods/*"):
