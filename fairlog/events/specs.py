@@ -37,6 +37,11 @@ def in_user_units(resource: str, amount: int) -> int | float:
     return amount / 1000 if amount % 1000 else amount // 1000
 
 
+def as_quantity(resource: str, amount: int) -> str:
+    """As requests and Kubernetes write it."""
+    return str(amount) if is_in_bytes(resource) else f"{amount}m" if amount % 1000 else str(amount // 1000)
+
+
 class Task(NamedTuple):
     """Like pods of one job. `resources` is for each pod and holds no zeros."""
 

@@ -9,7 +9,7 @@ from contextlib import closing
 
 from fairlog.errors import LogUnavailable
 from fairlog.events.log import Log
-from fairlog.events.specs import GPU, in_user_units, is_in_bytes
+from fairlog.events.specs import GPU, as_quantity, in_user_units
 from fairlog.executors.link import SLICE_S, End, Key, LeaseChanges, Link, refuse_simulated
 from fairlog.executors.local.folder import delete_old_pods
 from fairlog.executors.local.launch import launch_for
@@ -91,7 +91,7 @@ class LocalExecutor:
 
     def _report_node(self) -> None:
         name, resources, _, labels, pool = self._node
-        amounts = {key: str(amount) if is_in_bytes(key) else f"{amount}m" for key, amount in resources.items()}
+        amounts = {key: as_quantity(key, amount) for key, amount in resources.items()}
         keys = {"name": name, "resources": amounts, "labels": labels, "pool": pool, "executor": self.name}
         self._link.report("node_reported", **keys)
 
