@@ -9,7 +9,18 @@ from typing import NamedTuple
 
 from fairlog.events import inputs
 from fairlog.events.settings import ACTIONS
-from fairlog.events.specs import CPU, GPU, MEMORY, NODE_NAME, JobSpec, Selector, Task, pack_payload
+from fairlog.events.specs import (
+    CLUSTER,
+    CPU,
+    GPU,
+    MEMORY,
+    NODE_NAME,
+    RUNS_IMAGES,
+    JobSpec,
+    Selector,
+    Task,
+    pack_payload,
+)
 
 SECOND, MINUTE, GIB = 1000, 60_000, 2**30
 EXECUTORS = ("east", "west")
@@ -21,6 +32,7 @@ FEATURES = (
     *("gangs", "surplus", "tasks", "speedup", "time_limits", "retries", "dependencies", "client_ids", "adoption"),
     *("rate_caps", "actions", "protection", "timeouts", "reconfiguring", "node_changes", "cordons", "foreign_pods"),
     *("silence", "slow_pods", "failures", "repeats", "cancels", "priorities", "restarts", "mistakes"),
+    *("clusters", "images", "early_success"),
 )
 
 
@@ -178,7 +190,9 @@ class _Author:
             _amounts(resources),
             self.pick(EXECUTORS) if self.uses("silence") else "",
             "other" if self.uses("pools", 0.4) else "default",
-            (("zone", self.pick("12")),) * self.chance(0.9),
+            ((CLUSTER, self.pick("xy")),) * self.uses("clusters", 0.8)
+            + (RUNS_IMAGES,) * self.uses("images", 0.4)
+            + (("zone", self.pick("12")),) * self.chance(0.9),
             (("special", "yes", effect),) * self.uses("taints", 0.4),
             self.uses("cordons", 0.1),
         )
@@ -200,7 +214,7 @@ class _Author:
         )
         tolerations = (("special", "Equal", "yes", ""), ("", "Exists", "", ""), ("special", "Exists", "", "NoSchedule"))
         return (
-            (("zone", self.pick("12")),) * self.uses("selectors", 0.2),
+            (RUNS_IMAGES,) * self.uses("images", 0.4) + (("zone", self.pick("12")),) * self.uses("selectors", 0.2),
             (self.pick(tolerations),) * self.uses("taints", 0.5),
             tuple((self.pick(requirements),) for _ in range(self.pick((1, 2)) * self.uses("selectors", 0.2))),
         )
@@ -228,7 +242,8 @@ class _Author:
         replicas = minimum + self.pick((1, 2, 4)) * self.uses("surplus", 0.5)
         if name == "second" and self.uses("surplus", 0.2):
             minimum = 0
-        return Task(name, replicas, minimum, _amounts(resources), *self.constraints())
+        completes_job = name == "first" and self.uses("early_success", 0.4)
+        return Task(name, replicas, minimum, _amounts(resources), *self.constraints(), completes_job)
 
     def spec(self):
         tasks = (self.task("first"), self.task("second")) if self.uses("tasks", 0.3) else (self.task(""),)
@@ -246,6 +261,7 @@ class _Author:
             self.pick((1, 2)) * self.uses("retries", 0.7),
             self.pick((0, 30 * SECOND)),
             speedup,
+            int(self.uses("early_success", 0.2)),
         )
 
     def submit(self):

@@ -256,7 +256,7 @@ class Cluster:
         job, kind = pod.job, pod.job.kind
         if job.pool is None:
             self._leave_line(job)
-            job.pool, job.domain = pod.pool or pod.node.pool, pod.node.labels.get(kind.spec.topology_key)
+            job.pool, job.domain = pod.pool or pod.node.pool, pod.node.domain(kind.spec.topology_key)
             job.started_ms = self.now_ms
             kind.running[job.pool] += 1
             if any(task.replicas > task.min_replicas for task in kind.spec.tasks):

@@ -99,12 +99,14 @@ def _gang(job: Job, numbered: list[tuple[int, Node]]) -> Iterator[Breach]:
     pools = {node.pool for node in nodes}
     if len(pools) > 1 or (beside and pools.isdisjoint([job.pool, *(node.pool for node in beside)])):
         yield Invariant.SPLIT_GANG, "its pods are in more than one pool"
-    if key := spec.topology_key:
-        values = {node.labels.get(key) for node in nodes}
-        if beside and values.isdisjoint([job.domain, *(node.labels.get(key) for node in beside)]):
-            values.add(job.domain)
-        if len(values) > 1 or None in values:
-            yield Invariant.SPLIT_GANG, f"its pods are not inside one value of {key}"
+    key = spec.topology_key
+    domains = {node.domain(key) for node in nodes}
+    if beside and job.domain and domains.isdisjoint([job.domain, *(node.domain(key) for node in beside)]):
+        domains.add(job.domain)
+    if len({cluster for cluster, _ in domains}) > 1:
+        yield Invariant.SPLIT_GANG, "its pods are in more than one cluster"
+    elif len(domains) > 1 or any(value is None for _, value in domains):
+        yield Invariant.SPLIT_GANG, f"its pods are not inside one value of {key}"
 
 
 def _promises(cluster: Cluster, job: Job, spots: list[Spot], held: list[Spot]) -> Iterator[Breach]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fairlog.events.inputs import ForeignPodReported, NodeReported
-from fairlog.events.specs import JobSpec, Task
+from fairlog.events.specs import CLUSTER, JobSpec, Task
 
+Domain = tuple[str, str | None]  # a cluster, and a value of the topology key or None
 Pairs = Iterable[tuple[str, int]]
 
 
@@ -78,6 +79,10 @@ class Node(Ledger):
     @property
     def cordoned(self) -> bool:
         return self.report.cordoned or self.cordoned_by_operator
+
+    def domain(self, topology_key: str) -> Domain:
+        """What all the nodes of one job have in common."""
+        return self.labels.get(CLUSTER, ""), self.labels.get(topology_key) if topology_key else ""
 
     def unleased(self, resource: str) -> int:
         """What no pod takes now, held or not."""
@@ -150,7 +155,7 @@ class Job:
     live: Counter[int] = field(default_factory=Counter)  # pods not told to stop, by task
     succeeded: Counter[int] = field(default_factory=Counter)  # in this attempt, by task
     pool: str | None = None  # while it runs
-    domain: str | None = None  # its value of the topology key, while it runs
+    domain: Domain | None = None  # while it runs
     next_lease: int = 0
     started_ms: int = 0
     ended: bool = False

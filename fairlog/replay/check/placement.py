@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from fairlog.events.inputs import ForeignPodReported
-from fairlog.events.specs import NODE_NAME, Requirement, Taint, Task, Toleration
+from fairlog.events.specs import NODE_NAME, RUNS_IMAGES, Requirement, Taint, Task, Toleration
 from fairlog.replay.check.cluster import Cluster
-from fairlog.replay.check.model import Ask, Job, Node
+from fairlog.replay.check.model import Ask, Domain, Job, Node
 
 Room = Callable[[Node, str], int]
 
@@ -15,6 +15,8 @@ def unsuitable_because(pod: Task | ForeignPodReported, node: Node) -> str | None
     for label, value in pod.node_selector:
         if node.labels.get(label) != value:
             return f"lacks the label {label}={value}"
+    if isinstance(pod, Task) and RUNS_IMAGES in node.report.labels and RUNS_IMAGES not in pod.node_selector:
+        return "takes only jobs with an image"
     for taint in node.report.taints:
         if taint[2] != "PreferNoSchedule" and not any(_tolerates(each, taint) for each in pod.tolerations):
             return f"has the taint {taint[0]}"
@@ -67,11 +69,11 @@ def vacancies(cluster: Cluster, ask: Ask) -> dict[Node, None]:
 def find_room(cluster: Cluster, job: Job, ask: Ask, nodes: Iterable[Node], room: Room) -> Node | None:
     """One node of a place for all the pods. `nodes` are of one pool. More pods of a running job stay beside it."""
     key = job.kind.spec.topology_key
-    found: Counter[str | None] = Counter()
-    homes = {job.domain, *(pod.node.labels.get(key) for pod in job.pods.values())} if key and job.pool else set()
+    found: Counter[Domain] = Counter()
+    homes = {job.domain, *(pod.node.domain(key) for pod in job.pods.values())} if job.pool else set()
     for node in nodes:
-        domain = node.labels.get(key) if key else ""
-        if domain is not None and homes <= {domain}:
+        domain = node.domain(key)
+        if domain[1] is not None and homes <= {domain}:
             found[domain] += slots(cluster, ask, node, room)
             if found[domain] >= ask.pods:
                 return node

@@ -23,7 +23,7 @@ from fairlog.events.inputs import (
     NodeCordoned,
     NodeRemoved,
 )
-from fairlog.events.specs import NODE_NAME, Selector, Task
+from fairlog.events.specs import CLUSTER, NODE_NAME, RUNS_IMAGES, Selector, Task
 from fairlog.replay.check import Checker, Invariant
 from tests.replay.check.written import (
     MINUTE,
@@ -92,6 +92,12 @@ ZONE = (("zone", "7"),)
 @case("unsuitable_node", 1, "a", "meets", *({"affinity": (((key, "Exists", ()),),)} for key in ("rack", "zone")))
 def labels(log, wrong, unmet, met):
     log.cycle([node(labels=ZONE), job("a", task=unmet if wrong else met)], [lease("a")])
+
+
+@case("unsuitable_node", 1, "a", "only jobs with an image")
+def a_node_that_runs_images(log, wrong):
+    selector = () if wrong else (RUNS_IMAGES,)
+    log.cycle([node(labels=(RUNS_IMAGES,)), job("a", task={"node_selector": selector})], [lease("a")])
 
 
 @case("unsuitable_node", 1, "a", "taint", "NoSchedule", (("k", "Equal", "v", ""),))
@@ -190,6 +196,7 @@ def a_gang_loses_a_pod(log, wrong):
 
 @case("split_gang", 1, "a", "more than one pool", {"pool": "other", "labels": ZONE})
 @case("split_gang", 1, "a", "one value of zone", {"labels": (("zone", "8"),)})
+@case("split_gang", 1, "a", "more than one cluster", {"labels": ((CLUSTER, "far"), *ZONE)})
 def split_minimum(log, wrong, elsewhere):
     nodes = [node(labels=ZONE), node("m", **(elsewhere if wrong else {"labels": ZONE}))]
     log.cycle([nodes, job("a", replicas=2, topology_key="zone")], [lease("a", "n", "m")])
