@@ -86,6 +86,8 @@ def _print_cycle(result: "CycleWhatIf", format: Format) -> None:
         print_table(f"The fate of {count(len(rows), 'job')} differs", rows[:JOBS_SHOWN], len(rows))
         if not differences:
             print("\nNo difference: every decision is the same." if result.identical else "\nNo job's fate differs.")
+            if result.changes:
+                print("That is for this one cycle. `fairlog explain JOB` names the cycles that decided a job's fate.")
 
 
 def _print_span(result: "SpanWhatIf", format: Format) -> None:

@@ -14,10 +14,10 @@ from fairlog.replay.line import measure
 from fairlog.replay.narration import Name, names_in
 from fairlog.replay.rerun import suppose
 from fairlog.replay.words import listing, places
+from fairlog.scheduler.clock import wall_clock
 from fairlog.scheduler.decide import decide
 from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.model.jobs import WAITING
-from fairlog.scheduler.service import wall_clock
 from fairlog.scheduler.state import State
 
 DESCRIBED = 200  # kinds of waiting job that get their numbers, each of which costs a look at every node

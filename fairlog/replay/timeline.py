@@ -14,8 +14,8 @@ from fairlog.events.records import Cycle, CycleAssembler, StoredCycle
 from fairlog.replay.words import when
 from fairlog.scheduler import snapshot
 from fairlog.scheduler.apply import apply_inputs
+from fairlog.scheduler.clock import wall_clock
 from fairlog.scheduler.follower import Follower
-from fairlog.scheduler.service import wall_clock
 from fairlog.scheduler.state import State
 
 Time = str | datetime  # a date, a time or "2h ago"; in UTC unless it has a zone

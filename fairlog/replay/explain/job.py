@@ -61,7 +61,8 @@ def _status(told: Explanation, timeline: Timeline, moment: Moment, story: Story)
     if preemptions:
         cycle, time_ms, event = preemptions[-1]
         last = f"{count(len(preemptions), 'time')}, last " if len(preemptions) > 1 else ""
-        history = f" It was preempted {last}at {when(time_ms)}, for {story.name(event.claimant_id)}."
+        claimant = story.name(event.claimant_id)
+        history = f" It was preempted {last}at {when(time_ms)} for {claimant}, by the {event.rule} rule."
         heading = f"Why it was preempted in cycle {cycle} (rule: {event.rule})"
         told.sections[heading] = explain_preemption(timeline, cycle, event)
     lasted = span(max(0, moment.time_ms - story.since_ms()))
@@ -71,7 +72,7 @@ def _status(told: Explanation, timeline: Timeline, moment: Moment, story: Story)
         return f"is {story.state}, and has waited {lasted}. It waits {phrase}.{history}"
     nodes = [pod[-1] for pod in starts[-1].event.pods] if starts else []
     if starts and isinstance(starts[-1].event, JobLeased):
-        told.placement, lines = explain_placement(timeline, starts[-1].cycle, told.job_id, nodes)
+        told.placement, lines = explain_placement(timeline, starts[-1].cycle, starts[-1].event)
         told.sections[f"Why it was placed there in cycle {starts[-1].cycle}"] = lines
     if story.state == "running":
         return f"is running. It started on {places(nodes)} and has run for {lasted}.{history}"

@@ -1,25 +1,28 @@
 """Why a job was placed where it was."""
 
+from functools import partial
+
+from fairlog.events.decisions import JobLeased
 from fairlog.replay.explain.census import FITS, Census
 from fairlog.replay.explain.explanation import Facts
 from fairlog.replay.explain.rerunning import not_shown, when_served
 from fairlog.replay.timeline import Timeline
-from fairlog.replay.words import amounts, count, listing, places, span, when
+from fairlog.replay.words import amounts, count, listing, places, sentence, span, when
 from fairlog.scheduler.model.jobs import Job
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
 
 
-def explain_placement(timeline: Timeline, cycle: int, job_id: str, nodes: list[str]) -> tuple[Facts, list[str]]:
-    """`nodes` has one for each pod, as recorded."""
-    seen = when_served(timeline, cycle, job_id, lambda state, job, pool: _look(state, job, pool, nodes))
+def explain_placement(timeline: Timeline, cycle: int, lease: JobLeased) -> tuple[Facts, list[str]]:
+    seen = when_served(timeline, cycle, lease.job_id, partial(_look, lease=lease))
     facts, lines = seen or ({}, [not_shown(cycle)])
-    return {"cycle": cycle, "nodes": nodes, **facts}, lines
+    return {"cycle": cycle, "nodes": [pod[-1] for pod in lease.pods], **facts}, lines
 
 
-def _look(state: State, job: Job, pool: Pool, names: list[str]) -> tuple[Facts, list[str]]:
-    chosen = [state.nodes[name] for name in dict.fromkeys(names) if name in state.nodes]
+def _look(state: State, job: Job, pool: Pool, lease: JobLeased) -> tuple[Facts, list[str]]:
+    names = [pod[-1] for pod in lease.pods]
+    chosen = [state.nodes[name] for name in dict.fromkeys(names)]
     censuses = [Census(state, job, task, job.template.pools) for task, _ in job.template.minimum]
     fitting = list(dict.fromkeys(node for each in censuses for node in each.nodes(FITS) if node.pool is pool))
     policy, spec, reservation = state.settings.config.placement, job.template.spec, pool.reservation
@@ -27,12 +30,13 @@ def _look(state: State, job: Job, pool: Pool, names: list[str]) -> tuple[Facts, 
     if held and held >= set(chosen):
         lines = [f"It went to {places(names)}, where room had been held for it while other pods stopped."]
     else:
-        lines = [_choice(state, job, chosen, fitting, policy)]
+        own = [dict.fromkeys(state.nodes[node] for _, task, _, node in lease.pods if task == c.task) for c in censuses]
+        lines = [_choice(state, job, census, list(nodes)) for census, nodes in zip(censuses, own, strict=True) if nodes]
         if held:
             lines.append(f"That came free before the room held for it on {listing(sorted(n.name for n in held))}.")
     if spec.topology_key and chosen:
         value = chosen[0].labels.get(spec.topology_key)
-        lines.append(f"Its pods share one value of {spec.topology_key}: {value}, the fullest that could hold them all.")
+        lines.append(f"Its pods share one value of {spec.topology_key}: {value}, the fullest that had room for all.")
     if job.notes.avoid:
         lines.append(f"It avoids {listing(dict.fromkeys(job.notes.avoid))}, where it had failed, if another node fits.")
     if reservation and reservation.job is job:
@@ -54,20 +58,34 @@ def _look(state: State, job: Job, pool: Pool, names: list[str]) -> tuple[Facts, 
     return facts | {"ruled_out": [fact for each in censuses for fact in each.facts() if fact["reason"] != FITS]}, lines
 
 
-def _choice(state: State, job: Job, chosen: list[Node], fitting: list[Node], policy: str) -> str:
-    asked = state.lanes.unpack(job.template.node_need.amount)
+def _choice(state: State, job: Job, census: Census, chosen: list[Node]) -> str:
+    """Compares the nodes that a task got with the best that it did not."""
+    lanes, key, reservation = state.lanes, job.template.spec.topology_key, chosen[0].pool.reservation
+    barred = {node for _, node in reservation.spots} if reservation and reservation.job is not job else set()
+    others = [
+        node
+        for node in census.nodes(FITS)
+        if node.pool is chosen[0].pool and node.labels.get(key) == chosen[0].labels.get(key)
+        if node not in chosen and node not in barred and node.name not in job.notes.avoid
+    ]
+    policy = state.settings.config.placement
+    sign = -1 if policy == "spread" else 1
+    rival = min(others, key=lambda node: (sign * node.free, node.number), default=None)
+    # Nodes are compared by GPUs before CPUs before memory, whether or not the pod asks for them.
+    decisive = list(lanes.unpack(rival.free - chosen[0].free))[-1:] if rival else []
+    shown = [*lanes.unpack(census.shape.amount), *decisive]
 
     def free(node: Node) -> str:
-        room = state.lanes.unpack(state.lanes.clamp(node.free))
-        return f"{node.name} had {amounts({name: room.get(name, 0) for name in asked})} free"
+        room = lanes.unpack(lanes.clamp(node.free))
+        return f"{amounts({name: room.get(name, 0) for name in shown})} free"
 
-    others = [node for node in fitting if node not in chosen]
-    if not others:
-        return f"No other node had room for it: {listing(map(free, chosen), 2)}."
-    spread = policy == "spread"
-    rival = min(others, key=lambda node: (-node.free if spread else node.free, node.number))
-    tie = " Ties go to the node that joined first." * any(rival.free == node.free for node in chosen)
-    return (
-        f"Of the {count(len(fitting), 'node')} with room, {policy} takes the {'emptiest' if spread else 'fullest'}: "
-        f"{listing(map(free, chosen), 2)}. Next came {free(rival).replace(' had ', ', with ', 1)}.{tie}"
-    )
+    name = job.template.spec.tasks[census.task].name
+    task, had = f"For task {name}, " * bool(name), listing((f"{node.name} had {free(node)}" for node in chosen), 2)
+    if not rival:
+        return sentence(f"{task}no other node was open to it: {had}")
+    choice = f"{task}{len(others) + len(chosen):,} nodes had room"
+    if all(sign * node.free > sign * rival.free for node in chosen):  # other pods or a reservation came into it
+        return sentence(f"{choice}, and it took what was left for it: {had}")
+    tie = ". Ties go to the node that joined first" * any(rival.free == node.free for node in chosen)
+    best = "emptiest" if policy == "spread" else "fullest"
+    return sentence(f"{choice}, and {policy} takes the {best}: {had}. Next came {rival.name}, with {free(rival)}{tie}")

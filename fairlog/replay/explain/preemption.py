@@ -7,10 +7,16 @@ from fairlog.replay.explain.rerunning import not_shown, when_served
 from fairlog.replay.line import holding, parting, share, weight
 from fairlog.replay.narration import grounds
 from fairlog.replay.timeline import Timeline
-from fairlog.replay.words import amounts, count, ordinal, percent, places, request, sentence, side, span
+from fairlog.replay.words import amounts, ordinal, percent, places, request, sentence, side, span
 from fairlog.scheduler.model.jobs import Job
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
+
+LACKS = {
+    "limit": "queue {} was at its limit",
+    "class_limit": "its class was at its limit in queue {}",
+    "floating": "pool {} was out of a floating resource",
+}
 
 
 def explain_preemption(timeline: Timeline, cycle: int, event: JobPreempted) -> list[str]:
@@ -29,7 +35,7 @@ def _look(state: State, claimant: Job, pool: Pool, event: JobPreempted) -> list[
     )
     wanted = "one more pod" if claimant.pods else request(spec)
     capped = next((cap for cap in seat.caps if not cap.allows(need, 0)), None)
-    lack = f"that would have passed the limit of {capped.name}" if capped else "no free room could hold that"
+    lack = LACKS[capped.rule].format(capped.name) if capped else "no free room could hold that"
     lines = [f"Job {name} ({claimant.id}) of queue {spec.queue} needed {wanted}, and {lack}."]
     if event.rule == "fair_share" and (sides := parting(victim.seat, seat)):
         theirs, own = sides
@@ -40,10 +46,11 @@ def _look(state: State, claimant: Job, pool: Pool, event: JobPreempted) -> list[
         lines += [
             f"On this job's side, {side(theirs.name)} (weight {weight(theirs):.4g}) held "
             f"{holding(state, theirs)}. Its fair share was {percent(theirs.fair)}{protected}.",
-            f"On the claimant's, {side(own.name)} (weight {weight(own):.4g}) held {percent(share(own))}, and would hold "
-            f"{percent(event.claimant_value * weight(own))} with its job. Its fair share was {percent(own.fair)}.",
-            f"The rule compares share over weight, with any other victims gone: {event.victim_value:.3g} was above "
-            f"the claimant's {event.claimant_value:.3g}, so taking the room was fairer.",
+            f"On the claimant's, {side(own.name)} (weight {weight(own):.4g}) held {percent(share(own))}, "
+            f"and would hold {percent(event.claimant_value * weight(own))} with its job. "
+            f"Its fair share was {percent(own.fair)}.",
+            f"The rule compares share over weight, with any other victims gone: {event.victim_value:.3g} here, "
+            f"against {event.claimant_value:.3g} for the claimant.",
         ]
     elif event.rule == "guarantee":
         account = pool.queue(event.claimant_side)
@@ -59,8 +66,7 @@ def _look(state: State, claimant: Job, pool: Pool, event: JobPreempted) -> list[
     after = "It kept its place in the queue and used no retry." if event.whole else "It ran on with its other pods."
     lines += [
         _why_this_one(victim, event),
-        f"It lost {count(len(pods), 'pod')} with {lost} on {places(pod.node.name for pod in pods)}, "
-        f"after {ran}. {after}",
+        f"It lost {lost} on {places(pod.node.name for pod in pods)}, after {ran}. {after}",
     ]
     return lines
 

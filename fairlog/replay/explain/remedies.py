@@ -136,8 +136,10 @@ class _Ideas:
         task, shape = self._spec.tasks[census.task], census.shape
         if self._obstacle.rule == "room":
             yield from self._jobs_ending(census, pods)
-        if cordoned := [node.name for node in census.nodes("cordoned") if node.cordoned]:
-            yield Idea(f"Uncordon {listing(cordoned)}", [NodeCordoned(name, False) for name in cordoned])
+        if cordoned := census.nodes("cordoned"):
+            reports = [node.report._replace(cordoned=False) for node in cordoned if node.report.cordoned]
+            text = f"Uncordon {listing(node.name for node in cordoned)}{', also in its own cluster' * bool(reports)}"
+            yield Idea(text, [*reports, *(NodeCordoned(node.name, False) for node in cordoned)])
         if model := max(
             census.suitable() + census.nodes("silent", "cordoned"), key=lambda n: n.allocatable, default=None
         ):

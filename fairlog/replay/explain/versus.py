@@ -3,12 +3,13 @@
 from functools import partial
 
 from fairlog.events.catalog import tag_of
-from fairlog.events.decisions import JobLeased, RoomHeld
+from fairlog.events.decisions import JobLeased, JobPreempted, RoomHeld
 from fairlog.replay.explain.explanation import Facts
 from fairlog.replay.explain.obstacle import NEXT_CYCLE, describe, obstacle_in, obstacles
 from fairlog.replay.explain.rerunning import not_shown, when_served
 from fairlog.replay.explain.story import Happening, Story
 from fairlog.replay.line import measure, parting, share, weight
+from fairlog.replay.narration import grounds
 from fairlog.replay.timeline import Moment, Timeline
 from fairlog.replay.words import percent, side, span, when
 from fairlog.scheduler.actions.guarantees import guarantors
@@ -32,7 +33,10 @@ def explain_versus(timeline: Timeline, moment: Moment, own: Story, other: Story)
     loser = own if winner is other else other
     how = "was given a hold" if isinstance(turn.event, RoomHeld) else "was placed"
     lines = [f"Job {winner.job.name} went first: it {how} in cycle {turn.cycle}, at {when(turn.time_ms)}."]
-    if loser.job.cycle > turn.cycle:
+    taken = [each.event for each in loser.of(JobPreempted) if each.cycle == turn.cycle]
+    if eviction := next((each for each in taken if each.claimant_id == winner.job.job_id), None):
+        cause, more = "evicted", [f"It evicted {loser.job.name} by the {eviction.rule} rule: {grounds(eviction)}."]
+    elif loser.job.cycle > turn.cycle:
         later = span(max(0, loser.job.submitted_ms - turn.time_ms))
         cause, more = "not_submitted", [f"Job {loser.job.name} came {later} later, in cycle {loser.job.cycle}."]
     else:

@@ -89,7 +89,7 @@ class Recording(Tally):
             if row["outcome"] in ("succeeded", "failed"):
                 found[job_id] = length = row["lengths"][-1] if work_is_lost else sum(row["lengths"])
                 by_queue[self.jobs[job_id][1]].append(length)
-            elif row["outcome"] in (None, "running", "cancelled"):  # it was never seen to end by itself
+            else:  # it was never seen to end by itself
                 found[job_id] = self._stated[job_id]
         typical = {queue: median_low(lengths) for queue, lengths in by_queue.items()}
         overall, guesses = _median(length for lengths in by_queue.values() for length in lengths), 0

@@ -1,0 +1,2 @@
+config:
+  protected_fraction_of_fair_share: 1.1
