@@ -39,7 +39,7 @@ class Fault(ValueError):
         return f"{field}: {self.cause}" if field else self.cause
 
     def under(self, *location: str | int) -> "Fault":
-        return Fault(self.cause, *location, *self.location)
+        return type(self)(self.cause, *location, *self.location)
 
     @classmethod
     def first_of(cls, error: ValidationError) -> "Fault":
@@ -51,6 +51,10 @@ class Fault(ValueError):
             return cls(str(raised), *location)
         message = first["msg"].removeprefix("Input ").replace(" after validation", "")
         return cls(_WORDING.get(first["type"], message[0].lower() + message[1:]), *location)
+
+
+class Unsupported(Fault):
+    """A key that is well formed, but that fairlog does not know or cannot honour."""
 
 
 def shown(key: str) -> str:

@@ -78,6 +78,7 @@ class Pods(Process, Placed):
             selector,
             tolerations,
             affinity,
+            isinstance(self, TaskRequest) and self.completes_job,
         )
 
     def check_pod(self, job: "Pods", *location: str | int) -> None:
@@ -100,6 +101,7 @@ class Pods(Process, Placed):
 
 class TaskRequest(Pods):
     name: Word
+    completes_job: bool = False
 
     @model_validator(mode="after")
     def _check_task(self) -> Self:
@@ -119,6 +121,7 @@ class JobRequest(Pods, Distributed):
     priority: Int32 = 0
     preemptible: bool | None = None
     max_retries: Annotated[int, Field(ge=0, le=limits.RETRIES), NOT_BOOL] = 0
+    min_success: Annotated[int, Field(ge=1), NOT_BOOL] | None = None
     topology_key: Line = ""
     duration: Duration | None = None
     time_limit: Timeout | None = None
@@ -131,6 +134,8 @@ class JobRequest(Pods, Distributed):
 
     @model_validator(mode="after")
     def _check_job(self) -> Self:
+        if self.min_success and self.min_success > (pods := sum(each.replicas for each in self.tasks or (self,))):
+            raise Fault(f"{self.min_success} is above the job's number of pods, {pods}", "min_success")
         if self.tasks:
             self._check_tasks()
             return self
@@ -167,6 +172,7 @@ class JobRequest(Pods, Distributed):
             self.max_retries,
             self._pods_grace_ms() if self.grace_period is None else self.grace_period,
             self.speedup,
+            self.min_success or 0,
         )
 
     def _pods_grace_ms(self) -> int:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hi
 from pydantic import PlainValidator, WithJsonSchema
 
 from fairlog.events.requests import limits, units
-from fairlog.events.requests.base import Fault, Request, suggestion
+from fairlog.events.requests.base import Fault, Request, Unsupported, suggestion
 from fairlog.events.requests.fields import PodResources, as_text
 from fairlog.events.requests.placement import Placed
 from fairlog.events.specs import MAX_AMOUNT, Amounts
@@ -96,7 +96,7 @@ def _typed(value: Any, kind: Any) -> Any:
         parts = []
         for key, each in value.items():
             if key not in schema or not isinstance(key, str):
-                raise Fault(f"unknown key; {suggestion(str(key), map(str, schema))}", str(key))
+                raise Unsupported(f"unknown key; {suggestion(str(key), map(str, schema))}", str(key))
             if each is not None:
                 parts.append((key, _typed_at(key, each, schema[key])))
         return dict(sorted(parts))
@@ -149,13 +149,13 @@ def _check_spec(spec: Manifest) -> None:
         raise Fault("a pod needs at least one container", "containers")
     for key, cause in _UNSUPPORTED.items():
         if spec.get(key):
-            raise Fault(cause, key)
+            raise Unsupported(cause, key)
     for key in ("podAffinity", "podAntiAffinity"):
         if spec.get("affinity", {}).get(key, {}).get(REQUIRED):
-            raise Fault("not supported; topology_key keeps a job's pods together", "affinity", key, REQUIRED)
+            raise Unsupported("not supported; topology_key keeps a job's pods together", "affinity", key, REQUIRED)
     for number, constraint in enumerate(spec.get("topologySpreadConstraints", ())):
         if constraint.get("whenUnsatisfiable") != "ScheduleAnyway":
-            raise Fault("only ScheduleAnyway is supported", "topologySpreadConstraints", number, "whenUnsatisfiable")
+            raise Unsupported("whenUnsatisfiable must be ScheduleAnyway", "topologySpreadConstraints", number)
     for key, number, container in containers_of(spec):
         _check_quantities(container.get("resources", {}), key, number, "resources")
     _check_quantities(spec.get("resources", {}), "resources")
