@@ -17,6 +17,7 @@ COMMANDS: dict[str, str] = {
     "run executor": "services:executor",
     "status": "operate:status",
     "copy": "operate:copy",
+    "set-aside": "set_aside:set_aside",
     # Jobs
     "submit": "submit:submit",
     "jobs": "jobs:jobs",

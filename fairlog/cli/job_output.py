@@ -43,7 +43,7 @@ class JobOutput:
                     self._write(source, data)
                 case Missing(source):
                     self.missing = True
-                    self._tell(source.job_id, f"was placed on {source.node}, and this machine has no output of it")
+                    self._tell(source.job_id, f"was placed on {source.node}, and no running executor has its output")
                 case JobPreempted(job_id, whole=whole):
                     self._tell(job_id, "was preempted, and is queued again" if whole else "lost a pod to another job")
                 case JobRetried(job_id, reason):

@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from fairlog.errors import LogDamaged
+from fairlog.errors import LogDamaged, LogUnavailable
 from fairlog.events.log import Log, Record, Stream
 from fairlog.events.records import FIRST_HASH, Batch, Cycle, CycleAssembler, StoredCycle, chain_hash, unpack_batches
+from fairlog.events.set_aside import has_request, honour_requests
 
 
 class Cursor(NamedTuple):
@@ -25,7 +27,8 @@ class Step(NamedTuple):
 
 
 def open_records(records: list[Record]) -> list[tuple[int, Batch]]:
-    return [(offset, batch) for offset, record in records for batch in unpack_batches(offset, record)]
+    inputs = [(offset, batch) for offset, record in records for batch in unpack_batches(offset, record)]
+    return honour_requests(inputs) if has_request(inputs) else inputs
 
 
 class HistoryReader:
@@ -42,7 +45,12 @@ class HistoryReader:
         while True:
             for stored in self._cycles:
                 wait_s = 0.0
-                yield self._step(stored)
+                try:
+                    step = self._step(stored)
+                except LogUnavailable:
+                    self._cycles = chain([stored], self._cycles)  # for the next call
+                    raise
+                yield step
             if not (records := self._decisions.read(wait_s)):
                 return
             self._cycles = self._assembler.feed(records)
@@ -65,10 +73,12 @@ class HistoryReader:
             raise LogDamaged(
                 f"cycle {cursor.cycle + 1} is missing or out of order: cycle {cycle.number} is in its place"
             )
+        while len(self._unread) < cycle.events_end - cursor.events_offset:
+            if not (more := self._events.read() or self._events.read(2.0)):
+                break
+            self._unread.extend(more)
         records = []
         for offset in range(cursor.events_offset, cycle.events_end):
-            if not self._unread:
-                self._unread.extend(self._events.read() or self._events.read(2.0))
             if not self._unread or self._unread[0][0] != offset:
                 raise LogDamaged(f"cycle {cycle.number} read record {offset} of events, which is missing")
             records.append(self._unread.popleft())

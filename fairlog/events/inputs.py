@@ -191,6 +191,25 @@ class StateRestored(NamedTuple):
         return [RestoredJob(job[0], tuple(map(RestoredPod._make, job[1])), *job[2:]) for job in self.jobs]
 
 
+class InputSetAside(NamedTuple):
+    """An operator's request to go on without an earlier input. See `set_aside.py`."""
+
+    record: int
+    place: int
+    reason: str = ""
+    in_time: bool = False  # stored as False; a reader sets it if the same cycle read that input
+    tag: int = 24
+
+
+class InputWithheld(NamedTuple):
+    """What a reader sees in place of an input that was set aside. Never stored."""
+
+    job_id: str  # if it was a submission
+    type: str
+    reason: str
+    tag: int = 25
+
+
 def lease_id(job_id: str, lease: int) -> str:
     """A job numbers its leases from 0, one for each pod of each attempt."""
     return f"{job_id}-{lease}"

@@ -11,7 +11,7 @@ from fairlog.events.decisions import JobEnded, JobLeased, JobPreempted, JobRetri
 from fairlog.events.inputs import lease_id
 from fairlog.events.log import Log, Stream
 from fairlog.events.records import CycleAssembler
-from fairlog.executors.output import open_output
+from fairlog.executors.output import AnyOutput, open_output
 
 POLL_S = 0.05
 LINGER_S = 30.0  # the longest wait for the last words of a pod whose job was cancelled or has failed
@@ -39,7 +39,7 @@ class Written(NamedTuple):
 
 
 class Missing(NamedTuple):
-    """No output of this pod can be had here."""
+    """No output of this pod can be had: none is kept, or its executor does not answer."""
 
     source: Source
 
@@ -58,7 +58,18 @@ def tail(
 
     A job's end comes after its output. An outage of the log is news, once, and is waited out.
     """
-    output, awaited = open_output(log), set(unfinished)
+    with closing(open_output(log)) as output:
+        yield from _tail(log, output, sources, set(unfinished), decisions_offset, wanted)
+
+
+def _tail(
+    log: Log,
+    output: AnyOutput,
+    sources: Iterable[Source],
+    awaited: set[str],
+    decisions_offset: int,
+    wanted: Callable[[Source], bool],
+) -> Iterator[News]:
     offsets = dict.fromkeys(sources, 0)
     known = set(offsets)
     yield from map(Found, offsets)
@@ -66,7 +77,8 @@ def tail(
     linger_until: dict[str, float] = {}
 
     def read(source: Source) -> Iterator[News]:
-        while (chunk := output.read(lease_id(source.job_id, source.lease), offsets[source])) and chunk.data:
+        lease = lease_id(source.job_id, source.lease)
+        while (chunk := output.read(source.node, lease, offsets[source])) and chunk.data:
             yield Written(source, chunk.data, max(0, chunk.offset - offsets[source]))
             offsets[source] = chunk.offset + len(chunk.data)
             if source.job_id in awaited:
@@ -84,15 +96,15 @@ def tail(
     with closing(log.reader(Stream.DECISIONS, decisions_offset)) as reader:
         while True:
             wrote = False
-            for source in list(offsets):
-                for news in read(source):
-                    wrote = True
-                    yield news
-            reading = {source.job_id for source in offsets}
-            yield from (ends.pop(job_id) for job_id in list(ends) if job_id not in reading)
-            if not (offsets or awaited):
-                return
             try:
+                for source in list(offsets):
+                    for news in read(source):
+                        wrote = True
+                        yield news
+                reading = {source.job_id for source in offsets}
+                yield from (ends.pop(job_id) for job_id in list(ends) if job_id not in reading)
+                if not (offsets or awaited):
+                    return
                 records, reached = reader.read(0 if wrote else POLL_S), True
             except LogUnavailable as error:
                 if reached:

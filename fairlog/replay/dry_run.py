@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from functools import cache
 from typing import NamedTuple
 
 from fairlog.events.catalog import Row, typed
 from fairlog.events.decisions import JobEnded, RequestRefused
 from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log
+from fairlog.events.settings import Settings
+from fairlog.events.specs import JobSpec
 from fairlog.replay.explain.obstacle import describe, obstacles
 from fairlog.replay.fates import Fate, fates
 from fairlog.replay.line import measure
 from fairlog.replay.narration import Name, names_in
+from fairlog.replay.needs import needs_of
 from fairlog.replay.rerun import suppose
 from fairlog.replay.words import listing, places
 from fairlog.scheduler.clock import wall_clock
@@ -30,6 +34,7 @@ class Verdict(NamedTuple):
     victims: tuple[str, ...]  # the names of the jobs that would lose pods to it
     rule: str  # why it would wait, as in `waits.rule`
     reason: str  # a sentence
+    needs: tuple[str, ...] = ()  # what has to exist, or be allowed, before it can run
 
 
 def dry_run(log: Log, events: Sequence[Row]) -> list[Verdict]:
@@ -41,15 +46,18 @@ def dry_run(log: Log, events: Sequence[Row]) -> list[Verdict]:
     outcome = fates(decide(state))
     measure(state)
     waits: dict[object, tuple[str, str]] = {}
-    verdicts = []
+    verdicts, spec = [], cache(JobSpec.unpack)
     for place, event in enumerate(map(typed, events)):
         if not isinstance(event, JobSubmitted):
             continue
         fate = outcome.get(event.job_id, Fate())
+        needs = needs_of(event, spec(event.spec), state.settings)
         if place in refused:
             refusal = RequestRefused._make(refused[place])
             earlier = f", as job {refusal.job_id}" if refusal.outcome == "duplicate" else ""
-            verdicts.append(Verdict(event.name, refusal.outcome, (), (), "", f"{refusal.reason}{earlier}"))
+            verdicts.append(Verdict(event.name, refusal.outcome, (), (), "", f"{refusal.reason}{earlier}", needs))
+        elif needs:
+            verdicts.append(Verdict(event.name, "fails", (), (), "", needs[0], needs))
         elif ended := next((each for each in fate.decisions if isinstance(each, JobEnded)), None):
             verdicts.append(Verdict(event.name, "fails", (), (), "", ended.reason or f"it would be {ended.state}"))
         elif fate.nodes:
@@ -57,6 +65,17 @@ def dry_run(log: Log, events: Sequence[Row]) -> list[Verdict]:
         else:
             verdicts.append(Verdict(event.name, "waits", (), (), *_waits(state, event.job_id, waits)))
     return verdicts
+
+
+def without_a_log(jobs: Sequence[JobSubmitted]) -> list[Verdict]:
+    """A submission would create the log, which then has only the default queue and class."""
+    settings, spec = Settings.initial(), cache(JobSpec.unpack)
+    return [
+        Verdict(job.name, "rejected", (), (), "", needs[0], needs)
+        if (needs := needs_of(job, spec(job.spec), settings))
+        else Verdict(job.name, "valid", (), (), "", "There is no log to try it on.")
+        for job in jobs
+    ]
 
 
 def _starts(job: str, fate: Fate, name: Name) -> Verdict:

@@ -103,7 +103,8 @@ def _configured(event: i.Configured, name: Name) -> str:
 def _pod_ended(event: i.PodEnded, name: Name) -> str:
     code = f" with exit code {event.exit_code}" if event.exit_code else ""
     outcome = {"time_limit": "reached its time limit", "lost": "was lost"}.get(event.outcome, event.outcome)
-    return f"pod {event.lease} {outcome}{code}{f' ({event.message})' if event.message else ''}"
+    message = "" if event.message in code else f" ({event.message})"
+    return f"pod {event.lease} {outcome}{code}{message}"
 
 
 def _waiting(event: d.JobsWaiting, name: Name) -> str:
@@ -141,6 +142,8 @@ _PHRASES: dict[object, Callable[[Any, Name], str]] = {
     i.PodStarted: lambda e, _: f"pod {e.lease} is running",
     i.PodEnded: _pod_ended,
     i.PodsAdopted: lambda e, _: f"adopted, already running on {_on(e.pods)}",
+    i.InputSetAside: lambda e, _: f"an operator asked to set aside the input at {e.record}:{e.place}",
+    i.InputWithheld: lambda e, _: f"a {e.type} was set aside",
     i.InputRejected: lambda e, _: f"a message could not be read: {e.reason}",
     i.ExecutorObserved: lambda e, _: f"executor {e.executor} is {e.status}",
     d.RequestRefused: lambda e, _: f"{'a request was ' * (not e.job_id)}{e.outcome}: {e.reason}",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fairlog.errors import FairlogError
 from fairlog.events.history import Cursor, HistoryReader, Step, open_records
 from fairlog.events.log import Log
 from fairlog.scheduler import snapshot
@@ -47,8 +48,14 @@ class Follower:
         """The state at the start of the next cycle, with the inputs that no cycle has read yet. Follow no further."""
         state = self.catch_up()
         begin_cycle(state, state.cycle + 1, max(state.now, now_ms), ())
-        while records := self.history.unread():
-            apply_batches(state, open_records(records))
+        inputs = open_records([record for records in iter(self.history.unread, []) for record in records])
+        try:
+            apply_batches(state, inputs)
+        except FairlogError:
+            raise
+        except Exception as error:
+            words = "an input that no cycle has read yet cannot be applied; the scheduler's last message names it"
+            raise FairlogError(words) from error
         return state
 
     def close(self) -> None:

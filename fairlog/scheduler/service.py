@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from fairlog.errors import Deposed, LogUnavailable
+from fairlog.errors import Deposed, LogDamaged, LogUnavailable
 from fairlog.events.history import Cursor, open_records
 from fairlog.events.inputs import Configured
 from fairlog.events.log import Leadership, Log, Record
@@ -15,6 +15,8 @@ from fairlog.events.records import Cycle, pack_cycle
 from fairlog.events.settings import Settings
 from fairlog.scheduler import snapshot
 from fairlog.scheduler.apply import apply_batches, begin_cycle
+from fairlog.scheduler.clock import ClusterClock
+from fairlog.scheduler.culprit import CycleFailed, diagnose, look_ahead
 from fairlog.scheduler.decide import POLICY_VERSION, decide, next_deadline
 from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.heartbeats import Heartbeats
@@ -27,8 +29,9 @@ IDLE_S = 0.25
 RETRY_S = 1.0
 
 
-def wall_clock() -> int:
-    return time.time_ns() // 1_000_000
+def _calm_collector() -> None:
+    """Jobs live long and form no garbage cycles, so the collector's frequent passes would find nothing."""
+    gc.set_threshold(500_000, 100, 100)
 
 
 def _uptime() -> int:
@@ -39,16 +42,24 @@ class Scheduler:
     """After any exception its state is ahead of the log, and it must be thrown away."""
 
     def __init__(
-        self, log: Log, leadership: Leadership, clock: Callable[[], int] = wall_clock, follower: Follower | None = None
+        self,
+        log: Log,
+        leadership: Leadership,
+        clock: Callable[[], int] | None = None,
+        follower: Follower | None = None,
+        read_to: int = 0,
     ) -> None:
-        # Jobs live long and form no garbage cycles, so the collector's frequent passes would find nothing.
-        gc.set_threshold(500_000, 100, 100)
+        """Its first cycle reads `events` at least up to the offset `read_to`, however much that is."""
+        _calm_collector()
         self._follower = follower or Follower(log)
         self.state = self._follower.catch_up()
         self.cursor = self._follower.cursor
-        self._leadership, self._clock = leadership, clock
-        # Silence is measured on a clock that cannot jump.
-        self.heartbeats = Heartbeats(log, self.state, clock(), _uptime if clock is wall_clock else clock)
+        self._leadership, self._read_to = leadership, read_to
+        self._clock = uptime = clock or ClusterClock()
+        if isinstance(self._clock, ClusterClock):
+            self._clock.reach(self.state.now)
+            uptime = _uptime  # an executor is not silent while this machine sleeps
+        self.heartbeats = Heartbeats(log, self.state, self._clock(), uptime)
         self.events_seen = 0  # inputs and decisions
 
     @property
@@ -62,15 +73,20 @@ class Scheduler:
         observed = self.heartbeats.observe()
         if not cursor.cycle:
             observed.append(Configured(*Settings.initial().as_change()))
-        begin_cycle(state, cursor.cycle + 1, max(state.now, self._clock()), observed)
-        batches = open_records(records)
-        apply_batches(state, batches)
-        marks = sorted(state.read_marks.items())
-        decisions = decide(state)
+        now, batches = max(state.now, self._clock()), open_records(records)
+        events_end = cursor.events_offset + len(records)
+        try:
+            begin_cycle(state, cursor.cycle + 1, now, observed)
+            apply_batches(state, batches)
+            marks = sorted(state.read_marks.items())
+            decisions = decide(state)
+        except LogDamaged:
+            raise
+        except Exception as error:
+            raise CycleFailed(cursor.cycle + 1, now, observed, batches, events_end) from error
         if not (records or observed or decisions):
             state.cycle = cursor.cycle
             return None
-        events_end = cursor.events_offset + len(records)
         cycle = Cycle(state.cycle, state.now, events_end, POLICY_VERSION, marks, observed, decisions)
         digest, stored = pack_cycle(cycle, cursor.hash, [record for _, record in records])
         self.cursor = Cursor(cycle.number, digest, events_end, self._leadership.commit(stored, cursor.decisions_offset))
@@ -80,14 +96,14 @@ class Scheduler:
     def _read(self, wait_s: float) -> list[Record]:
         records: list[Record] = []
         total = 0
-        while total < MAX_CYCLE_BYTES:
+        while True:
             more = self._follower.history.unread(wait_s)
             records += more
             total += (size := sum([len(record) for _, record in more]))
-            if size < BACKLOG_BYTES:
-                break
+            must_go_on = more and more[-1][0] + 1 < self._read_to
+            if (size < BACKLOG_BYTES or total >= MAX_CYCLE_BYTES) and not must_go_on:
+                return records
             wait_s = 0.0
-        return records
 
     def close(self) -> None:
         self.heartbeats.close()
@@ -96,30 +112,50 @@ class Scheduler:
 
 def serve(log: Log, stop: threading.Event) -> None:
     """Stands for election with its state kept warm, leads when elected, and starts over if deposed."""
+    _calm_collector()
+    clock, read_to = ClusterClock(), 0
     while not stop.is_set():
         try:
-            with closing(log.stand()) as candidacy, closing(Follower(log)) as follower:
-                while not stop.is_set():
-                    for _ in follower.steps():
-                        if stop.is_set():
-                            return
-                    if leadership := candidacy.elected(IDLE_S):
-                        _lead(log, leadership, follower, stop)
+            try:
+                _stand(log, stop, clock, read_to)
+            except CycleFailed as failure:
+                if not (read_to := look_ahead(log, failure.events_end)):
+                    logger.error("%s; looking for the cause", failure, exc_info=failure.__cause__)
+                    if verdict := diagnose(log, failure):
+                        raise verdict from None
+                    logger.warning("it does not fail on a state built afresh; standing again")
+                    stop.wait(RETRY_S)
         except (Deposed, LogUnavailable) as error:
-            logger.warning("standing again: %s", error)
+            logger.warning("standing again", extra={"error": str(error)})
             stop.wait(RETRY_S)
 
 
-def _lead(log: Log, leadership: Leadership, follower: Follower, stop: threading.Event) -> None:
-    scheduler = Scheduler(log, leadership, follower=follower)
-    logger.info("leading after cycle %d", scheduler.cursor.cycle)
+def _stand(log: Log, stop: threading.Event, clock: ClusterClock, read_to: int) -> None:
+    with closing(Follower(log)) as follower:
+        # One that stood before it had caught up could be elected in place of a warm standby.
+        if any(stop.is_set() for _ in follower.steps()):
+            return
+        with closing(log.stand()) as candidacy:
+            logger.info("standing by", extra={"cycle": follower.cursor.cycle})
+            while not stop.is_set():
+                for step in follower.steps():
+                    clock.witness(step.cycle.time_ms)
+                    if stop.is_set():
+                        return
+                if leadership := candidacy.elected(IDLE_S):
+                    scheduler = Scheduler(log, leadership, clock, follower, read_to)
+                    with closing(scheduler.heartbeats), closing(leadership):  # the successor is told first
+                        _lead(log, leadership, scheduler, clock, stop)
+
+
+def _lead(log: Log, leadership: Leadership, scheduler: Scheduler, clock: ClusterClock, stop: threading.Event) -> None:
+    logger.info("leading", extra={"cycle": scheduler.cursor.cycle})
     snapshot_at = 0
-    with closing(scheduler.heartbeats):
-        while not stop.is_set():
-            deadline = scheduler.deadline
-            wait_s = IDLE_S if deadline is None else (deadline - max(wall_clock(), scheduler.state.now)) / 1000
-            if not scheduler.run_cycle(max(0.0, min(wait_s, IDLE_S))):
-                leadership.check()
-            elif snapshot.is_due(scheduler.state, scheduler.events_seen - snapshot_at):
-                snapshot.save(log, scheduler.state, scheduler.cursor)
-                snapshot_at = scheduler.events_seen
+    while not stop.is_set():
+        deadline = scheduler.deadline
+        wait_s = IDLE_S if deadline is None else (deadline - clock()) / 1000
+        if not scheduler.run_cycle(max(0.0, min(wait_s, IDLE_S))):
+            leadership.check()
+        elif snapshot.is_due(scheduler.state, scheduler.events_seen - snapshot_at) and not stop.is_set():
+            snapshot.save(log, scheduler.state, scheduler.cursor)
+            snapshot_at = scheduler.events_seen

@@ -35,12 +35,12 @@ class CommandLine:
     def rows(self, command, *words, **keys):
         return json.loads(self(command, "--format", "json", *words, **keys).stdout)
 
-    def start(self, *words):
+    def start(self, *words, program=FAIRLOG):
         """In the background. `.said()` gives all that it has printed."""
         file = self.folder / f"started-{len(self.started)}.txt"
         with file.open("w") as output:
             process = subprocess.Popen(
-                [*FAIRLOG, *words],
+                [*program, *words],
                 cwd=self.folder,
                 env=self.env,
                 stdin=subprocess.DEVNULL,

@@ -23,7 +23,9 @@ from fairlog.events.log import Stream
 META = "meta"
 HISTORY = (Stream.EVENTS, Stream.DECISIONS)
 PERMANENT = (*HISTORY, META)
-PARTS = (*Stream, META)
+OUTPUT, OUTPUT_REQUESTS = "output", "output-requests"
+PARTS = (*Stream, META, OUTPUT, OUTPUT_REQUESTS)
+OUTPUT_KEPT_MS = 600_000
 INBOX_PARTITIONS = 6
 KEEP_EVERYTHING = {
     "retention.ms": "-1",
@@ -172,6 +174,8 @@ class Topics:
         }
         if part in PERMANENT:
             settings |= KEEP_EVERYTHING | {"max.message.bytes": str(MESSAGE_BYTES)}
+        elif part in (OUTPUT, OUTPUT_REQUESTS):
+            settings["retention.ms"] = settings["segment.ms"] = str(OUTPUT_KEPT_MS)
         else:
             settings["retention.ms"] = str(7 * 86_400_000)
         partitions = INBOX_PARTITIONS if part == Stream.INBOX else 1

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from fairlog.events import inputs
@@ -186,6 +186,17 @@ class RawPodEnded(SingleEvent):
         return inputs.PodEnded(self.job_id, self.lease, self.outcome, self.exit_code, self.message)
 
 
+class RawInputSetAside(SingleEvent):
+    """Has the scheduler reject an input that no cycle has read yet."""
+
+    record: Annotated[int, Field(ge=0, lt=2**63, strict=True)]
+    place: Natural
+    reason: Annotated[str, BeforeValidator(_storable)] = ""
+
+    def to_event(self) -> Row:
+        return inputs.InputSetAside(self.record, self.place, self.reason)
+
+
 RAW_EVENTS: dict[str, type[RawEvent]] = {
     "job_submitted": RawJobSubmitted,
     "job_cancelled": RawJobCancelled,
@@ -198,6 +209,7 @@ RAW_EVENTS: dict[str, type[RawEvent]] = {
     "foreign_pod_gone": RawForeignPodGone,
     "pod_started": RawPodStarted,
     "pod_ended": RawPodEnded,
+    "input_set_aside": RawInputSetAside,
 }
 
 

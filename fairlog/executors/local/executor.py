@@ -16,6 +16,7 @@ from fairlog.executors.local.launch import launch_for
 from fairlog.executors.local.machine import LocalNode
 from fairlog.executors.local.pod import Intent, LocalPod, unsettled_pods
 from fairlog.executors.local.processes import CannotStart, ProcessTable
+from fairlog.executors.output import LocalOutput, serving_output
 from fairlog.scheduler.model.jobs import Pod
 from fairlog.scheduler.model.nodes import Node
 
@@ -28,7 +29,8 @@ logger = logging.getLogger(__name__)
 def serve(log: Log, stop: threading.Event, node: LocalNode, *, stop_pods: bool = False) -> None:
     """Until `stop` is set, or a newer executor owns the node. Pods go on running, unless `stop_pods`."""
     refuse_simulated(log)
-    with closing(LocalExecutor(log, node)) as executor:
+    output = serving_output(log, LocalOutput(log.data_dir), lambda name: name == node.name)
+    with output, closing(LocalExecutor(log, node)) as executor:
         while not stop.is_set() and not executor.replaced:
             executor.tick()
         executor.leave(stop_pods=stop_pods)
@@ -179,7 +181,8 @@ class LocalExecutor:
 
     def _new_pod(self, lease: Pod, devices: list[str]) -> LocalPod:
         spec = lease.job.template.spec
-        deadline_s = (lease.leased_at + spec.time_limit_ms) / 1000 if spec.time_limit_ms else None
+        left_ms = lease.leased_at + spec.time_limit_ms - self._link.state.now  # this machine's clock may be wrong
+        deadline_s = time.monotonic() + left_ms / 1000 if spec.time_limit_ms else None
         intent = Intent(lease.job.id, lease.lease, self._node.name, devices, spec.grace_ms / 1000, deadline_s)
         return LocalPod(self._log.data_dir, intent)
 

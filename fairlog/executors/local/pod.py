@@ -25,7 +25,7 @@ class Intent(NamedTuple):
     node: str
     devices: list[str]
     grace_s: float
-    deadline_s: float | None  # by the wall clock
+    deadline_s: float | None  # by the monotonic clock, which all processes share until the machine restarts
 
 
 class Stop(NamedTuple):
@@ -43,7 +43,7 @@ class LocalPod:
         self.folder = pod_folder(data_dir, self.id)
         self._intent_file = intents_folder(data_dir, intent.node) / self.folder.name
         self._children: Children | None = None
-        self._deadline = None if intent.deadline_s is None else _on_steady_clock(intent.deadline_s)
+        self._deadline = intent.deadline_s
         self._stop: Stop | None = None
         self._kill_at: float | None = None
         self._term_sent = False
@@ -156,7 +156,7 @@ class LocalPod:
             return End(self._stop.outcome, code, self._stop.message)
         if code is None:
             return End("lost", None, "its processes vanished without an exit code")
-        if self._deadline is not None and _on_steady_clock(exited_at) > self._deadline:
+        if self._deadline is not None and min(time.monotonic(), _on_steady_clock(exited_at)) > self._deadline:
             return End("time_limit", code, "it ran past its time_limit")
         if code == 0:
             return End("succeeded", 0)

@@ -23,6 +23,18 @@ def _state_restored(state: State, row: Row, record: int) -> Refusal | None:
     return state_restored(state, row, record)
 
 
+def _input_set_aside(state: State, row: Row, record: int) -> Refusal | None:
+    in_time = inputs.InputSetAside._make(row).in_time
+    return None if in_time else ("rejected", f"no input at {row[0]}:{row[1]} was waiting to be read", "")
+
+
+def _input_withheld(state: State, row: Row, record: int) -> Refusal | None:
+    job_id, kind, reason, _ = row
+    if job_id and not state.job_state(job_id):
+        state.remember_finished(job_id, "rejected")
+    return "rejected", f"an operator set this {kind} aside{reason and ': '}{reason}", job_id
+
+
 # Each takes the state, the event and the offset of its record.
 _INPUTS: dict[object, Callable[[State, Row, int], Refusal | None]] = {
     inputs.JobSubmitted: requests.job_submitted,
@@ -41,6 +53,8 @@ _INPUTS: dict[object, Callable[[State, Row, int], Refusal | None]] = {
     inputs.PodsAdopted: reports.pods_adopted,
     inputs.ResourcesOrdered: _resources_ordered,
     inputs.StateRestored: _state_restored,
+    inputs.InputSetAside: _input_set_aside,
+    inputs.InputWithheld: _input_withheld,
 }
 _DECISIONS: dict[object, Callable[[State, Row], None]] = {
     decisions.RequestRefused: decided.request_refused,

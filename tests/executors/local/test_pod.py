@@ -149,12 +149,12 @@ def test_leftover_children_are_gone_before_the_end_is_known(start, tmp_path, pre
 
 
 def test_the_time_limit_stops_a_pod(start):
-    assert end_of(start("sleep 300", deadline_s=time.time() + 0.1)).outcome == "time_limit"
+    assert end_of(start("sleep 300", deadline_s=time.monotonic() + 0.1)).outcome == "time_limit"
 
 
 @pytest.mark.parametrize(("limit_s", "outcome"), [(None, "failed"), (-1, "time_limit")])
 def test_an_end_that_no_executor_saw_is_not_lost(start, tmp_path, limit_s, outcome):
-    first = start("exit 7", deadline_s=limit_s and time.time() + limit_s)
+    first = start("exit 7", deadline_s=limit_s and time.monotonic() + limit_s)
     eventually(lambda: not runs(first.process.pid))
     assert end_of(adopted(tmp_path))[:2] == (outcome, 7)
     assert adopted(tmp_path).end[:2] == (outcome, 7)
