@@ -6,6 +6,8 @@ A pod that is *told to stop* keeps its room until a `PodEnded` or a `LeasesRevok
 
 from typing import NamedTuple
 
+from fairlog.events.specs import Task
+
 Spots = tuple[tuple[int, str], ...]  # one for each pod: task number, node
 
 
@@ -181,3 +183,22 @@ class GangDeferred(NamedTuple):
 
     job_id: str
     tag: int = 51
+
+
+class DeviceChosen(NamedTuple):
+    """Comes just before each `JobLeased` and `RoomHeld` of a job that asks for a fraction of a GPU.
+
+    Fractions with the same number on a node share one of its GPUs, which no pod of whole GPUs has meanwhile.
+    """
+
+    job_id: str
+    device: int
+    tag: int = 52
+
+
+class MixLearned(NamedTuple):
+    """The kinds of GPU pod that placement keeps room for, with their weights. With none, it packs by plain best fit."""
+
+    kinds: tuple[tuple[Task, int], ...]
+    submissions: int  # until it is learned again
+    tag: int = 53

@@ -12,6 +12,7 @@ import msgpack
 CPU = "cpu"
 MEMORY = "memory"
 GPU = "nvidia.com/gpu"
+WHOLE_GPU = 1000  # a job of one pod may ask for less, which is a fraction of one device
 DEFAULT = "default"  # the queue, namespace, priority class and pool that always exist
 RUNS_IMAGES = ("fairlog/runs-images", "true")  # a node with this label takes the jobs that select it, and no others
 CLUSTER = "fairlog/cluster"  # a node label; all of a job's pods stay within one value of it

@@ -1,19 +1,30 @@
 """`decide`: one cycle's decisions, each applied as it is made. It reads no clock and nothing outside the state."""
 
 from fairlog.events.catalog import Row, tag_of
-from fairlog.events.decisions import JobBlocked, JobEnded, JobLeased, JobsAdmitted, JobsWaiting, RoomReserved
+from fairlog.events.decisions import (
+    DeviceChosen,
+    JobBlocked,
+    JobEnded,
+    JobLeased,
+    JobsAdmitted,
+    JobsWaiting,
+    RoomReserved,
+)
 from fairlog.scheduler.actions import backfill, foreign, lifecycle
 from fairlog.scheduler.actions.agenda import Agenda, Recorder
 from fairlog.scheduler.actions.allocate import Round
 from fairlog.scheduler.actions.enqueue import enqueue
 from fairlog.scheduler.actions.holds import serve_holds
+from fairlog.scheduler.actions.mix import learn_mix
 from fairlog.scheduler.actions.waits import explain_waits
 from fairlog.scheduler.apply.transitions import group_of
 from fairlog.scheduler.model.jobs import WAITING
 from fairlog.scheduler.state import State
 
 POLICY_VERSION = 1  # raise it with any change that makes the same history give other decisions
-SELF_CONTAINED = frozenset(map(tag_of, (JobBlocked, JobEnded, JobLeased, JobsAdmitted, JobsWaiting, RoomReserved)))
+SELF_CONTAINED = frozenset(
+    map(tag_of, (DeviceChosen, JobBlocked, JobEnded, JobLeased, JobsAdmitted, JobsWaiting, RoomReserved))
+)
 
 
 def decide(state: State, recorder: Recorder | None = None) -> list[Row]:
@@ -53,6 +64,7 @@ def _schedule(agenda: Agenda) -> None:
     for pool in state.pools.values():
         pool.rescale()
     enqueue(agenda)
+    learn_mix(agenda)
     rounds: dict[str, Round] = {}
     for name, pool in sorted(state.pools.items()):
         rounds[name] = Round(agenda, pool, rounds)

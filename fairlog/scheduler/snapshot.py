@@ -52,6 +52,7 @@ _COPIED = (
     "next_submission",
     "next_node",
     "next_hold",
+    "next_lesson",
 )
 MIN_EVENTS_BETWEEN = 100_000
 _DERIVED_NOTES = ("hold", "growth", "live", "indexes")
@@ -74,6 +75,7 @@ def dump(state: State) -> bytes:
         "lanes": list(state.lanes.shifts),
         "settings": state.settings.as_change(),
         "executors": state.executors,
+        "mix": state.mix,
         "nodes": [(node.report, node.number, node.cordoned) for node in state.nodes.values()],
         "foreign": [
             (pod.report, pod.holds_on.name if pod.holds_on else "", pod.serial, pod.free_since, pod.lapsed)
@@ -135,6 +137,7 @@ def restore(packed: bytes) -> State:
     for name in _COPIED:
         setattr(state, name, content[name])
     state.retired = deque((hour, list(ids), list(keys)) for hour, ids, keys in content["retired"])
+    state.learn(content["mix"])
     _restore_jobs(state, content)
     jobs = state.jobs
     state.dependents = {job_id: [jobs[each] for each in ids] for job_id, ids in content["dependents"].items()}

@@ -1,17 +1,18 @@
 """All that the scheduler knows. Only `apply` changes it."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairlog.events.catalog import Row
 from fairlog.events.settings import Settings
-from fairlog.events.specs import JobSpec
+from fairlog.events.specs import WHOLE_GPU, JobSpec, Task
 from fairlog.scheduler.model.jobs import Job, Pod, Shape, Template
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.nodes import ForeignPod, Matcher, Node
 from fairlog.scheduler.model.pools import Pool
-from fairlog.scheduler.model.vectors import Ask, Lanes, whole_lanes
+from fairlog.scheduler.model.vectors import GPU_LANE, ONE_GPU, Ask, Lanes, whole_lanes
 from fairlog.scheduler.observer import Observer
 
 HOUR_MS = 3_600_000
@@ -70,6 +71,8 @@ class State:
         self.early_cancels: dict[str, int] = {}  # ids and client keys not yet submitted, with when to forget them
         self.blocked: dict[Job, int] = {}  # since when
         self.deferred: list[Job] = []  # gangs that go first in this cycle
+        self.mix: tuple[tuple[Task, int], ...] = ()  # as in `MixLearned`
+        self.next_lesson = 0  # the submission at which it is learned again
         self.next_submission = 0
         self.next_node = 0
         self.next_hold = 0
@@ -78,6 +81,7 @@ class State:
         self.matcher = Matcher()
         self.queue_sizes: dict[str, int] = defaultdict(int)  # jobs in each
         self.parents: set[str] = set()  # queues with children
+        self.fraction_templates = 0
         self.has_guarantees = False
         self.enqueues = True  # without that action, no job is pending for want of a pool
         self.floating = 0  # a mask of the floating resources' lanes
@@ -122,7 +126,22 @@ class State:
         template = self.templates[packed] = Template(packed, spec)
         template.group = Group(template)
         self.derive(template)
+        self.fraction_templates += template.shapes[0].fraction > 0
         return template
+
+    def shape(self, task: Task) -> Shape:
+        charge = self.lanes.pack(task.resources)
+        amount = charge - (charge & self.floating) if self.floating else charge
+        gpu = amount & GPU_LANE
+        if 0 < gpu < ONE_GPU:
+            shape = Shape(self.lanes, amount - gpu + ONE_GPU)
+            shape.fraction, shape.joining = gpu * WHOLE_GPU // ONE_GPU, Ask(self.lanes, amount - gpu)
+        else:
+            shape = Shape(self.lanes, amount)
+            shape.fraction = 0
+        shape.charge = charge
+        shape.constraint = self.matcher.constraint(task.node_selector, task.tolerations, task.affinity)
+        return shape
 
     def derive(self, template: Template) -> None:
         """Works out what a template's spec means under the present settings."""
@@ -134,11 +153,9 @@ class State:
         shapes, minimum, wanted = [], [], []
         need = full = 0
         template.grows = False
-        for number, (_, replicas, least, resources, selector, tolerations, affinity, _) in enumerate(spec.tasks):
-            charge = lanes.pack(resources)
-            shape = Shape(lanes, charge - (charge & self.floating) if self.floating else charge)
-            shape.charge, shape.constraint = charge, self.matcher.constraint(selector, tolerations, affinity)
-            shapes.append(shape)
+        for number, task in enumerate(spec.tasks):
+            shapes.append(shape := self.shape(task))
+            charge, replicas, least = shape.charge, task.replicas, task.min_replicas
             wanted.append(max(least, min(replicas, most)) if most else replicas)
             if least:
                 minimum.append((number, least))
@@ -166,6 +183,9 @@ class State:
             self.lanes.pack(queue.limit + queue.guarantee)
         for each in settings.classes.values():
             self.lanes.signs_of(name for name, _ in each.max_fraction_per_queue)
+
+    def learn(self, kinds: Iterable[tuple[Sequence[Any], int]]) -> None:
+        self.mix = tuple((Task(*task), weight) for task, weight in kinds)
 
     def count_demand(self) -> None:
         for group in self.uncounted:

@@ -83,8 +83,8 @@ def _by_resource(given: object, read: Callable[[str, object], T]) -> list[tuple[
 
 def _pod_amount(resource: str, value: object) -> int:
     amount = units.amount(resource, value)
-    if resource == GPU and amount % 1000 and amount != MAX_AMOUNT:
-        raise ValueError("fractions of a GPU are not supported yet; ask for a whole number")
+    if resource == GPU and amount > 1000 and amount % 1000 and amount != MAX_AMOUNT:
+        raise ValueError("a fraction of a GPU is part of one device; ask for less than 1, or for a whole number")
     if 0 < amount < 1024 and is_in_bytes(resource) and str(value).endswith("m"):
         raise ValueError("m means thousandths of a byte; did you mean Mi?")
     return amount

@@ -3,7 +3,7 @@
 from operator import itemgetter
 
 from fairlog.events.catalog import tag_of
-from fairlog.events.decisions import BackoffSet, GangDeferred, JobLeased, JobPreempted, RoomHeld
+from fairlog.events.decisions import BackoffSet, DeviceChosen, GangDeferred, JobLeased, JobPreempted, RoomHeld
 from fairlog.scheduler.actions.agenda import MAX_DECISIONS, Agenda
 from fairlog.scheduler.actions.backfill import Backfill, Standing, standing
 from fairlog.scheduler.actions.claims import Claim
@@ -13,6 +13,7 @@ from fairlog.scheduler.actions.order import Order
 from fairlog.scheduler.actions.placement import Spots, find_spots, may_fit
 from fairlog.scheduler.actions.screening import Screen
 from fairlog.scheduler.actions.victims import Victims
+from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.jobs import Job, Shape
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.nodes import Node
@@ -31,6 +32,7 @@ class Round:
         self._donors = Donors(agenda.state, pool)
         self._screen = Screen(agenda, pool, self._donors)
         self._last_fit: tuple[Shape, Node] | None = None  # while nothing else is placed, that node stays the fullest
+        self._packed_on: tuple[Spots, int] | None = None  # the packer's last choice, with its device
         self._lowered: list[Account] = []  # by the last claim
         self._left_over = False  # room, by the last claim
 
@@ -119,7 +121,9 @@ class Round:
         if seat.caps and not all(cap.allows(group.need, cap.stopping) for cap in seat.caps):
             return None
         rooms = self.backfill.rooms(index, seat, group, job) if self.pool.reservation else None
-        if not group.is_plain or rooms or self.spread or job.notes.avoid:
+        if self.state.mix and group.is_plain and not (rooms or self.spread or job.notes.avoid):
+            return self._packed(group)
+        if not group.is_plain or shape.fraction or rooms or self.spread or job.notes.avoid:
             self._last_fit = None
             if index.stale:
                 index.refresh()
@@ -137,7 +141,27 @@ class Round:
         self._last_fit = shape, fullest
         return [(group.tasks[0][0], fullest)]
 
-    def lease(self, job: Job, seat: Seat, spots: Spots) -> None:
+    def _packed(self, group: Group) -> Spots | None:
+        from fairlog.scheduler.actions.packing import Packer  # NumPy is slow to import, and few clusters need it
+
+        state, pool = self.state, self.pool
+        if pool.room.stale:
+            pool.room.refresh()
+        if not pool.packer or pool.packer.made_for[0] is not state.mix or pool.packer.made_for[1] != state.epoch:
+            pool.packer = Packer(state, pool)
+        if not (found := pool.packer.best(group.shape)):
+            return None
+        spots = [(group.tasks[0][0], found[0])]
+        self._packed_on = spots, found[1]
+        return spots
+
+    def _choose_device(self, job: Job, spots: Spots, uses: Use) -> int:
+        if self._packed_on and self._packed_on[0] is spots:
+            return self._packed_on[1]
+        devices = spots[0][1].devices
+        return devices.choose(job.template.shapes[0].fraction, uses) if devices else 0
+
+    def lease(self, job: Job, seat: Seat, spots: Spots, device: int | None = None) -> None:
         agenda = self.agenda
         if job.notes.hold:
             self._last_fit = None
@@ -148,6 +172,8 @@ class Round:
             number, last_task = number + 1, task
         if agenda.recorder:
             agenda.recorder(job, self.pool.name, "leased")
+        if job.template.shapes[0].fraction:
+            agenda.decide(DeviceChosen(job.id, self._choose_device(job, spots, Use.ANY) if device is None else device))
         agenda.decide((job.id, tuple(pods), LEASED))
         self._donors.changed[seat.account] = None
         if self.pool.reservation:
@@ -171,7 +197,10 @@ class Round:
         if not self._donors.seats:
             return None
         rules = EvictionRules(state.lanes, self._donors, seat, group, screen.preempts)
-        claim = Claim(state, rules, index, rooms, self.backfill.promised if rooms else ())
+        barred = self.backfill.promised if rooms else ()
+        if group.shape.fraction:
+            rooms = {node: index.room_for(group.shape, node) for node in self.pool.shared} | rooms
+        claim = Claim(state, rules, index, rooms, barred)
         return (claim.spots, claim.victims) if claim.search(screen.reclaims and not group.backing_off) else None
 
     def _hold(self, job: Job, seat: Seat, spots: Spots, victims: Victims | None) -> None:
@@ -194,6 +223,8 @@ class Round:
             self._lowered.append(other.account)
         for victim, (leases, whole, facts) in by_job.items():
             agenda.decide((victim.id, tuple(sorted(leases)), whole, job.id, *facts, PREEMPTED))
+        if job.template.shapes[0].fraction:
+            agenda.decide(DeviceChosen(job.id, self._choose_device(job, spots, Use.STAYING)))
         agenda.decide((job.id, tuple([(task, node.name) for task, node in spots]), reclaimed, HELD))
         for victim in by_job:
             if victim.notes.reclaimed and (backoff := agenda.config.reclaim_backoff_ms):

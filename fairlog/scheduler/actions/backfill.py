@@ -33,6 +33,12 @@ def next_due(state: State) -> int | None:
     return min([since + after for since in state.blocked.values() if since + after > state.now], default=None)
 
 
+def _surely_freed(pod: Pod) -> int:
+    """Others may join a shared GPU, so no time limit says when that is free."""
+    shape = pod.job.template.shapes[pod.task]
+    return shape.joining.amount if shape.fraction else shape.amount
+
+
 class Backfill:
     def __init__(self, agenda: Agenda, pool: Pool) -> None:
         self._agenda, self._state, self._pool = agenda, agenda.state, pool
@@ -123,7 +129,7 @@ class Backfill:
         rooms: Rooms = {}
         total, promising = index.total, False
         for at, (ends_at, _, _, pod) in enumerate(pool.timed, 1):
-            node, amount = pod.node, pod.job.template.shapes[pod.task].amount
+            node, amount = pod.node, _surely_freed(pod)
             if node in index.key_of:
                 rooms[node] = room = (rooms[node] if node in rooms else index.measure(node)) + amount
                 total += amount
@@ -174,7 +180,8 @@ class Backfill:
         return {node: node.free + node.stopping - clamp(gap) for node, gap in self._gaps.items()}
 
     def _ends_in_time(self, job: Job) -> bool:
-        reservation, limit = self._pool.reservation, job.template.spec.time_limit_ms
+        reservation = self._pool.reservation
+        limit = 0 if job.template.shapes[0].fraction else job.template.spec.time_limit_ms
         start = reservation.start_ms if reservation else None
         return start is not None and limit > 0 and self._state.now + limit <= start
 
@@ -190,7 +197,7 @@ class Backfill:
                 break
             if pod.node in gaps:
                 self.promised.add(pod)
-                gaps[pod.node] -= pod.job.template.shapes[pod.task].amount
+                gaps[pod.node] -= _surely_freed(pod)
         return gaps
 
     def leased(self, job: Job, spots: Spots) -> None:

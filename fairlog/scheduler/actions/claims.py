@@ -23,19 +23,9 @@ class Claim:
     """
 
     __slots__ = (
-        "_barred",
-        "_ceiling",
-        "_index",
-        "_is_lone",
-        "_reachable",
-        "_refusals",
-        "_rooms",
-        "_rules",
-        "_state",
-        "_wasteful_above",
-        "spots",
-        "victims",
-    )
+        "_barred", "_ceiling", "_index", "_is_lone", "_reachable", "_refusals", "_rooms", "_rules", "_state",
+        "_wasteful_above", "spots", "victims",
+    )  # fmt: skip
     spots: Spots
     victims: Victims
 
@@ -124,8 +114,11 @@ class Claim:
             node, template = pod.node, pod.job.template
             room = rooms[node] if node in rooms else node.free + node.stopping
             alone = (room + template.shapes[pod.task].amount + probe) & asked == asked
-            if alone and plan.suits(node, shape) and victims.take(pod, self._ceiling):
-                return node
+            if alone and plan.suits(node, shape):
+                mark = len(victims.chosen)
+                if victims.take(pod, self._ceiling) and (not node.devices or shape.fits(rooms[node])):
+                    return node
+                victims.undo(mark)
             if lone_only:
                 continue
             if lone_only := self._refusals >= MAX_REFUSALS:
@@ -154,7 +147,8 @@ class Claim:
         if not shape.fits(room + sum(amounts.values())):
             return False
         mark = len(victims.chosen)
-        for choose in (self._first_in_order, _largest) if shape.fits(room + self._most_to_gain(amounts)) else ():
+        hopeful = node.devices or shape.fits(room + self._most_to_gain(amounts))
+        for choose in (self._first_in_order, _largest) if hopeful else ():
             left = dict(amounts)
             while shape.fits(victims.plan.room(node) + sum(left.values())):
                 if not (lacking := ~(victims.plan.room(node) + shape.probe) & shape.asked):
@@ -245,10 +239,9 @@ class Claim:
         """Lets go of each victim without which the job still fits, the last chosen first."""
         victims, group, index = self.victims, self._rules.group, self._index
         nodes = {pod.node for pod in victims.pods if victims.plan.suits(pod.node, group.shape)}
-        victims.plan = Plan(index, dict(self._rooms))
         rooms = victims.plan.rooms
-        for pod in victims.pods:
-            rooms[pod.node] = victims.plan.room(pod.node) + pod.job.template.shapes[pod.task].amount
+        for task, node in self.spots:
+            rooms[node] += group.template.shapes[task].amount
         whole = {pods[0].job for pods, (_, _, surplus, _) in victims.chosen if not surplus}
         for at in reversed(range(chosen := len(victims.chosen))):
             victim = pods, (_, _, surplus, _) = victims.chosen[at]

@@ -12,17 +12,9 @@ Gone = dict[Meter, int]  # what the victims take off each meter
 
 class EvictionRules:
     __slots__ = (
-        "_excesses",
-        "donors",
-        "group",
-        "guarantors",
-        "lanes",
-        "levels",
-        "preempts",
-        "reclaims",
-        "seat",
+        "_excesses", "donors", "group", "guarantors", "lanes", "levels", "preempts", "reclaims", "seat",
         "spares_within",
-    )
+    )  # fmt: skip
 
     def __init__(self, lanes: Lanes, donors: Donors, seat: Seat, group: Group, preempts: bool) -> None:
         self.lanes, self.donors, self.seat, self.group, self.preempts = lanes, donors, seat, group, preempts

@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from fairlog.events.decisions import HoldReleased
+from fairlog.events.specs import WHOLE_GPU
 from fairlog.scheduler.actions.placement import Rooms, Spots, find_spots
 from fairlog.scheduler.apply.transitions import domain_of, group_of
+from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.jobs import HELD, Hold, Job
 from fairlog.scheduler.model.pools import Seat
+from fairlog.scheduler.model.vectors import ONE_GPU
 
 if TYPE_CHECKING:
     from fairlog.scheduler.actions.allocate import Round
@@ -29,7 +32,7 @@ def serve_holds(round_: Round) -> None:
         elif (not seat.caps or _has_headroom(job, seat, hold)) and (
             spots := list(hold.spots) if here == "ready" else _elsewhere(round_, job, seat, hold)
         ):
-            round_.lease(job, seat, spots)
+            round_.lease(job, seat, spots, job.notes.device if here == "ready" else None)
 
 
 def _readiness(job: Job, seat: Seat, hold: Hold) -> str:
@@ -54,7 +57,14 @@ def _readiness(job: Job, seat: Seat, hold: Hold) -> str:
             return "unusable"
         # A foreign pod's hold that came later waits its turn.
         free = node.free + node.held_for_foreign(after=hold.serial) if node.foreign_holds else node.free
-        if not shape.fits(free + node.held - used.get(node, 0)):
+        now = free + node.held - used.get(node, 0)
+        if shape.fraction and node.devices and (taken := node.devices.used(job.notes.device, Use.PODS)):
+            is_free = shape.joining.fits(now) and taken + shape.fraction <= WHOLE_GPU
+            if node.devices.used(job.notes.device, Use.STAYING) > WHOLE_GPU:
+                return "unusable"
+        else:
+            is_free = shape.fits(now)
+        if not is_free:
             if not shape.fits(free + node.stopping + shape.amount):
                 return "unusable"
             found = "waiting"
@@ -85,5 +95,6 @@ def _elsewhere(round_: Round, job: Job, seat: Seat, hold: Hold) -> Spots | None:
         return None
     rooms = round_.backfill.rooms(index, seat, group, job)
     for task, node in hold.spots:
-        rooms[node] = rooms.get(node, node.free) + job.template.shapes[task].amount
+        shape = job.template.shapes[task]
+        rooms[node] = -ONE_GPU if shape.fraction else rooms.get(node, node.free) + shape.amount
     return find_spots(state.matcher, index, group, rooms, round_.spread, job.notes.avoid)

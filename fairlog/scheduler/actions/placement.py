@@ -113,6 +113,8 @@ def find_spots(
 ) -> Spots | None:
     """A node for each pod that the group's first job needs, or None. Spreading and avoiding are only preferences."""
     shapes = group.template.shapes
+    if group.shape.fraction:
+        rooms = dict(index.joinable(group.shape)) | rooms
     for within in domains(matcher, index, group):
         for tasks in task_orders(group):
             plan = Plan(index, dict(rooms), within, spread, avoid)

@@ -46,7 +46,7 @@ class Screen:
                 if not rooms:
                     return len(groups)
             group = groups[at]
-            probe, asked = group.shape.probe, group.shape.asked
+            probe, asked = group.least.probe, group.least.asked
             for room in rooms:
                 if (room + probe) & asked == asked:
                     looked = True

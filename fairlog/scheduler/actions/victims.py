@@ -2,10 +2,14 @@
 
 from collections.abc import Collection
 
+from fairlog.events.specs import WHOLE_GPU
 from fairlog.scheduler.actions.eviction_rules import EvictionRules, Gone, Verdict
 from fairlog.scheduler.actions.placement import Plan
+from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.jobs import Job, Pod
+from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Seat
+from fairlog.scheduler.model.vectors import ONE_GPU
 from fairlog.scheduler.state import State
 
 Kind = tuple[Seat, int, bool, bool]  # all that the rules ask of a victim: seat, charge, surplus, safe
@@ -81,14 +85,31 @@ class Victims:
         for meter in seat.meters:
             gone[meter] = gone.get(meter, 0) + sign * charge
         for pod in pods:
-            plan.rooms[pod.node] = plan.room(pod.node) + sign * job.template.shapes[pod.task].amount
-        self.pods.symmetric_difference_update(pods)
+            shape, room = job.template.shapes[pod.task], plan.room(pod.node)
+            if shape.fraction:
+                room -= self._shared_gpus_gained(pod.node)
+            (self.pods.add if sign > 0 else self.pods.remove)(pod)
+            if shape.fraction:
+                plan.rooms[pod.node] = room + sign * shape.joining.amount + self._shared_gpus_gained(pod.node)
+            else:
+                plan.rooms[pod.node] = room + sign * shape.amount
         if surplus:
             self._spent[job, pods[0].task] = self._spent.get((job, pods[0].task), 0) + sign
         if count := self._kinds.get(kind, 0) + sign:
             self._kinds[kind] = count
         else:
             del self._kinds[kind]
+
+    def _shared_gpus_gained(self, node: Node) -> int:
+        """The shared GPUs that the victims empty, and one more if a claimant's fraction then fits beside others."""
+        assert node.devices
+        emptied, joinable, fraction = 0, False, self._rules.group.shape.fraction
+        for shares in node.devices.shares.values():
+            staying = {user: amount for user, (amount, use) in shares.items() if use in Use.STAYING}
+            used = sum([amount for user, amount in staying.items() if user not in self.pods])
+            emptied += bool(staying) and not used
+            joinable = joinable or (used > 0 and 0 < fraction <= WHOLE_GPU - used)
+        return (emptied + joinable) * ONE_GPU
 
     def all_pass(self) -> bool:
         verdicts = {}

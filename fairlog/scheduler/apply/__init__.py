@@ -77,6 +77,8 @@ _DECISIONS: dict[object, Callable[[State, Row], None]] = {
     decisions.ReservationEnded: decided.reservation_ended,
     decisions.ForeignHoldSet: cluster.foreign_hold_set,
     decisions.GangDeferred: decided.gang_deferred,
+    decisions.DeviceChosen: decided.device_chosen,
+    decisions.MixLearned: decided.mix_learned,
 }
 INPUT_HANDLERS = {tag_of(layout): handler for layout, handler in _INPUTS.items()}
 DECISION_HANDLERS = {tag_of(layout): handler for layout, handler in _DECISIONS.items()}

@@ -4,7 +4,7 @@ from fairlog.errors import BadInput
 from fairlog.events.catalog import Row
 from fairlog.events.inputs import ForeignPodReported, NodeReported
 from fairlog.events.settings import Settings
-from fairlog.scheduler.apply.ledger import count_capacity
+from fairlog.scheduler.apply.ledger import count_capacity, note_stopping
 from fairlog.scheduler.apply.rebuild import rebuild_accounts
 from fairlog.scheduler.apply.requests import Refusal
 from fairlog.scheduler.apply.transitions import regroup_growth
@@ -73,8 +73,10 @@ def attach(state: State, node: Node, report: NodeReported) -> None:
     state.nodes[node.name] = node
     state.executor_nodes.setdefault(node.executor, {})[node] = None
     state.matcher.add(node)
-    if node.stopping:
-        node.pool.stopping[node] = None
+    if node.pods or node.devices:
+        note_stopping(node)
+    if node.devices:
+        node.pool.shared[node] = None
     _node_changed(state, node)
     if state.executors:
         _forget_idle_executors(state)
@@ -88,6 +90,7 @@ def _detach(state: State, node: Node) -> None:
     node.pool.node_capacity -= node.capacity
     node.capacity = 0
     node.pool.stopping.pop(node, None)
+    node.pool.shared.pop(node, None)
     node.pool.touch(node)
 
 

@@ -15,7 +15,7 @@ from fairlog.scheduler.apply.transitions import (
     watch,
     withdraw,
 )
-from fairlog.scheduler.model.jobs import HELD, RETURNING, Hold, Job
+from fairlog.scheduler.model.jobs import HELD, RETURNING, SUBMISSION_STEP, Hold, Job
 from fairlog.scheduler.model.pools import Reservation
 from fairlog.scheduler.state import State
 
@@ -163,6 +163,18 @@ def room_reserved(state: State, row: Row) -> None:
 
 def reservation_ended(state: State, row: Row) -> None:
     state.pools[row[0]].reservation = None
+
+
+def device_chosen(state: State, row: Row) -> None:
+    job = state.jobs[row[0]]
+    if job.seat:
+        drop_hold(job, job.seat)  # which may be on another device; the lease follows
+    job.noted().device = row[1]
+
+
+def mix_learned(state: State, row: Row) -> None:
+    state.learn(row[0])
+    state.next_lesson = state.next_submission + row[1] * SUBMISSION_STEP
 
 
 def gang_deferred(state: State, row: Row) -> None:

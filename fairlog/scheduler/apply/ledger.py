@@ -2,12 +2,15 @@
 
 from bisect import bisect_left, insort
 
+from fairlog.scheduler.model.devices import Devices, Use
 from fairlog.scheduler.model.jobs import Hold, Job, Pod
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Seat
+from fairlog.scheduler.model.vectors import ONE_GPU
 from fairlog.scheduler.state import State
 
 OVERDUE_AFTER_MS = 300_000  # past the grace period
+REFUNDED = (Use.ANY, Use.PODS, Use.STAYING, Use.PINNED)
 
 
 def charge_pod(state: State, pod: Pod, seat: Seat) -> None:
@@ -20,6 +23,8 @@ def charge_pod(state: State, pod: Pod, seat: Seat) -> None:
         meter.use += shape.charge
     if not template.preemptible:
         _pin(node, shape.amount)
+    if shape.fraction:
+        _share(node, pod.job, pod, Use.PREEMPTIBLE if template.preemptible else Use.PINNED)
     if template.spec.time_limit_ms:
         insort(seat.pool.timed, (*_timed_key(pod), pod))
     if seat.min_runtime:
@@ -42,12 +47,16 @@ def charge_stopping(state: State, pod: Pod, seat: Seat) -> None:
         _pin(node, -shape.amount)
     if template.spec.time_limit_ms:
         del seat.pool.timed[bisect_left(seat.pool.timed, _timed_key(pod))]
+    if shape.fraction:
+        _share(node, pod.job, pod, Use.STOPPING)
     if pod.overdue_at is not None:
         state.wake(pod.job, pod.overdue_at)
 
 
 def charge_overdue(pod: Pod, seat: Seat) -> None:
     _drop_stopping(pod, seat)
+    if pod.device is not None:
+        _share(pod.node, pod.job, pod, Use.PREEMPTIBLE)
     for meter in seat.caps:
         meter.stuck += pod.job.template.shapes[pod.task].charge
 
@@ -58,8 +67,40 @@ def _drop_stopping(pod: Pod, seat: Seat) -> None:
         meter.stopping -= shape.charge
     node.stopping -= shape.amount
     node.pool.room.stale[node] = None
-    if not node.stopping:
+    if not node.stopping or node.devices:
+        note_stopping(node)
+
+
+def note_stopping(node: Node) -> None:
+    if node.stopping or (node.devices and node.devices.pieces(Use.STOPPING)):
+        node.pool.stopping[node] = None
+    else:
         node.pool.stopping.pop(node, None)
+
+
+def _share(node: Node, job: Job, user: Pod | Job, use: Use | None) -> None:
+    """Changes what a pod, or a job's hold, has of the job's device, and with it the refunds."""
+    devices, number = node.devices or Devices(), job.notes.device
+    before = [devices.refund(uses) for uses in REFUNDED]
+    if use:
+        devices.shares.setdefault(number, {})[user] = job.template.shapes[0].fraction, use
+    else:
+        del devices.shares[number][user]
+        if not devices.shares[number]:
+            del devices.shares[number]
+    node.devices = devices if devices.shares else None
+    every, pods, staying, pinned = (
+        (devices.refund(uses) - old) * ONE_GPU for uses, old in zip(REFUNDED, before, strict=True)
+    )
+    node.free += every
+    node.held += pods - every
+    node.stopping += staying - every
+    _pin(node, -pinned)
+    note_stopping(node)
+    if node.devices:
+        node.pool.shared[node] = None
+    else:
+        node.pool.shared.pop(node, None)
 
 
 def release_pod(state: State, pod: Pod, seat: Seat) -> None:
@@ -79,6 +120,8 @@ def release_pod(state: State, pod: Pod, seat: Seat) -> None:
             meter.stuck -= shape.charge
     del node.pods[pod]
     node.free += shape.amount
+    if shape.fraction:
+        _share(node, pod.job, pod, None)
     node.pool.room.stale[node] = None
     if not node.open:
         count_capacity(state, node)
@@ -102,6 +145,8 @@ def charge_hold(job: Job, hold: Hold, seat: Seat, sign: int) -> None:
         node.held += amount
         node.pool.room.stale[node] = None
         charge += shape.charge * sign
+        if shape.fraction:
+            _share(node, job, job, Use.HOLD if sign > 0 else None)
     for meter in seat.meters:
         meter.use += charge
     for meter in seat.caps:

@@ -21,6 +21,7 @@ def rebuild_accounts(state: State) -> None:
     for node in nodes:
         node.free = node.allocatable - node.foreign - node.held_for_foreign()
         node.held = node.pinned = node.stopping = 0
+        node.devices = None
         node.pool.touch(node)
     for template in state.templates.values():
         state.derive(template)

@@ -3,6 +3,7 @@
 from fairlog.events.catalog import Row
 from fairlog.scheduler.apply.requests import Refusal
 from fairlog.scheduler.apply.transitions import lease, remove_pod
+from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.jobs import WAITING, Pod
 from fairlog.scheduler.state import TROUBLES, State, Trouble
 
@@ -59,6 +60,9 @@ def pods_adopted(state: State, row: Row, record: int) -> Refusal | None:
         not task.min_replicas <= n <= task.replicas for task, n in zip(job.template.spec.tasks, counts, strict=True)
     ):
         return "rejected", "the pods are fewer than the job's minimum, or more than its replicas", ""
+    if fraction := job.template.shapes[0].fraction:
+        devices = state.nodes[spots[0][1]].devices
+        job.noted().device = devices.choose(fraction, Use.ANY) if devices else 0
     lease(state, job, pods, state.nodes[spots[0][1]].pool, 0)
     for number in job.pods:
         pod_started(state, (job_id, number), record)

@@ -1,7 +1,7 @@
 """What producers ask for: submit, cancel and reprioritize."""
 
 from fairlog.events.catalog import Row
-from fairlog.events.specs import JobSpec, Selector
+from fairlog.events.specs import GPU, WHOLE_GPU, JobSpec, Selector, Task
 from fairlog.scheduler.apply.transitions import rerank, start_waiting
 from fairlog.scheduler.model.jobs import DEPENDENT, FINAL_PHASES, PRIORITY_SHIFT, RUNNING, SUBMISSION_STEP, Job
 from fairlog.scheduler.state import HOUR_MS, State, Trouble, client_key
@@ -68,6 +68,8 @@ def _objection(state: State, spec: JobSpec, is_new: bool) -> str:
     if state.queue_sizes.get(name, 0) >= MAX_JOBS_IN_QUEUE:
         return f"queue {name} already has {MAX_JOBS_IN_QUEUE:,} unfinished jobs"
     if is_new:
+        if sum([task.replicas for task in spec.tasks]) > 1 and any(map(_asks_a_fraction, spec.tasks)):
+            return "only a job of one pod may ask for a fraction of a GPU"
         if spec.priority_class not in state.settings.classes:
             return f"there is no priority class named {spec.priority_class}"
         if len(known := state.lanes.shifts) >= MAX_RESOURCE_NAMES:
@@ -75,6 +77,10 @@ def _objection(state: State, spec: JobSpec, is_new: bool) -> str:
                 if resource not in known:
                     return f"no node offers {resource}, and the log already names {MAX_RESOURCE_NAMES} resources"
     return ""
+
+
+def _asks_a_fraction(task: Task) -> bool:
+    return 0 < dict(task.resources).get(GPU, 0) < WHOLE_GPU
 
 
 def _depend(state: State, job: Job, names: tuple[str, ...]) -> None:

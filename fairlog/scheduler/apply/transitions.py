@@ -265,6 +265,7 @@ def _settle(state: State, job: Job) -> None:
     state.queue_sizes[template.spec.queue] -= 1
     if not template.jobs:
         del state.templates[template.packed]
+        state.fraction_templates -= template.shapes[0].fraction > 0
         for group in (template.group, *template.groups.values()):
             state.uncounted.pop(group, None)
 

@@ -34,28 +34,19 @@ by_rank = attrgetter("rank")
 class Shape(Ask):
     """One pod of a task: what it asks of a node, and where it may go."""
 
-    __slots__ = ("charge", "constraint")
+    __slots__ = ("charge", "constraint", "fraction", "joining")
+    fraction: int  # of a GPU, or 0. `amount` then has a whole GPU, and
+    joining: Ask  # this is what it asks beside a device that is already shared
     charge: int  # what it costs its queue: that, and floating resources
     constraint: Constraint
 
 
 class Template:
     __slots__ = (
-        *(
-            "accepted",
-            "admitted_through",
-            "checked",
-            "full",
-            "group",
-            "groups",
-            "grows",
-            "jobs",
-            "minimum",
-            "need",
-            "node_need",
-        ),
-        *("packed", "pools", "preemptible", "priority_class", "reason", "seat_key", "shapes", "spec", "wanted"),
-    )
+        "accepted", "admitted_through", "checked", "full", "group", "groups", "grows", "jobs", "minimum", "need",
+        "node_need", "packed", "pools", "preemptible", "priority_class", "reason", "seat_key", "shapes", "spec",
+        "wanted",
+    )  # fmt: skip
     # These follow from the spec and the settings; see `State.derive`.
     priority_class: PriorityClass
     preemptible: bool
@@ -102,6 +93,7 @@ class Notes:
     job_set = ""
     labels: Labels = ()
     unmet = 0  # dependencies
+    device = 0  # of its node, if it has a fraction of a GPU
     retries = 0
     setbacks = 0
     avoid: tuple[str, ...] = ()  # nodes that it failed on
@@ -189,6 +181,11 @@ class Pod:
         self.started = False
         self.stopping = ""  # why it was told to stop
         self.overdue_at: int | None = None  # once told to stop; None again when that moment has passed
+
+    @property
+    def device(self) -> int | None:
+        """The shared GPU that it has a fraction of."""
+        return self.job.notes.device if self.job.template.shapes[self.task].fraction else None
 
 
 def insert_ranked(jobs: deque[Job], job: Job) -> None:

@@ -18,25 +18,13 @@ class Group:
     """Jobs for which one try stands for all: they wait for their minimum, or for one more pod of a task."""
 
     __slots__ = (
-        *(
-            "backing_off",
-            "counted",
-            "domain",
-            "is_plain",
-            "jobs",
-            "lines",
-            "need",
-            "pods",
-            "pool",
-            "rank",
-            "shape",
-            "surplus",
-        ),
-        *("task", "tasks", "template", "fits"),
-    )
+        "backing_off", "counted", "domain", "fits", "is_plain", "jobs", "least", "lines", "need", "pods", "pool",
+        "rank", "shape", "surplus", "task", "tasks", "template",
+    )  # fmt: skip
     tasks: tuple[tuple[int, int], ...]  # task number and pods
     pods: int
     shape: Shape  # of the first task
+    least: Ask  # the least that such a pod takes of a node
     need: Ask
     is_plain: bool  # one pod, which may go on any node that suits it
 
@@ -66,6 +54,7 @@ class Group:
             for _, count in self.tasks[1:]:
                 self.pods += count
             self.shape = template.shapes[first]
+        self.least = self.shape.joining if self.shape.fraction else self.shape
         self.is_plain = self.pods == 1 and not self.surplus and not template.spec.topology_key
 
     def remove(self, job: Job) -> None:
@@ -97,7 +86,7 @@ class Group:
         at = bisect_left(line.ranks, self.rank)
         line.ranks.insert(at, self.rank)
         line.groups.insert(at, self)
-        line.lower_floors(self.shape)
+        line.lower_floors(self.least)
         self.lines.append(line)
         line.seat.grows = line.seat.grows or self.template.grows
 
@@ -143,4 +132,4 @@ class Line:
     def tighten_floors(self) -> None:
         self.floors = []
         for group in self.groups:
-            self.lower_floors(group.shape)
+            self.lower_floors(group.least)

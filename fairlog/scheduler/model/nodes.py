@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from fairlog.events.inputs import ForeignPodReported, NodeReported
 from fairlog.events.specs import CLUSTER, NODE_NAME, RUNS_IMAGES, Affinity, Labels, Requirement, Taint, Toleration
+from fairlog.scheduler.model.devices import Devices
 from fairlog.scheduler.model.vectors import Ask
 
 if TYPE_CHECKING:
@@ -21,9 +22,9 @@ _INTEGER = re.compile(r"-?[0-9]{1,18}")
 
 class Node:
     __slots__ = (
-        *("allocatable", "capacity", "cordoned", "executor", "foreign", "foreign_holds", "free", "held", "labels"),
-        *("name", "number", "open", "pinned", "pods", "pool", "report", "stopping", "uncordoned"),
-    )
+        "allocatable", "capacity", "cordoned", "devices", "executor", "foreign", "foreign_holds", "free", "held",
+        "labels", "name", "number", "open", "pinned", "pods", "pool", "report", "stopping", "uncordoned",
+    )  # fmt: skip
 
     def __init__(self, report: NodeReported, number: int, pool: Pool) -> None:
         self.name = report.name
@@ -36,6 +37,7 @@ class Node:
         self.uncordoned = False  # it is there, and cordoned neither by an operator nor by its cluster
         self.open = False  # it takes new pods: uncordoned, and its executor is heard from
         self.pods: dict[Pod, None] = {}
+        self.devices: Devices | None = None  # while fractions share any
         self.foreign_holds: list[ForeignPod] = []  # oldest first
         # The ledger. A hold counts at once, so `free` is negative while the victims it waits for are still there.
         self.allocatable = 0

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fairlog.events.settings import QueueSpec, Settings
 from fairlog.events.specs import Amounts
+from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.jobs import Job, Pod, Template
 from fairlog.scheduler.model.lines import Line
 from fairlog.scheduler.model.nodes import Node
@@ -39,9 +40,9 @@ class Account(Meter):
     """A queue or a namespace in one pool. The pool itself is the root of their tree."""
 
     __slots__ = (
-        *("_level", "_level_use", "children", "cordoned", "demand", "divisor", "fair", "fair_for", "guarantee"),
-        *("guaranteed", "parent", "path", "reclaimable", "scales", "seats", "weight"),
-    )
+        "_level", "_level_use", "children", "cordoned", "demand", "divisor", "fair", "fair_for", "guarantee",
+        "guaranteed", "parent", "path", "reclaimable", "scales", "seats", "weight",
+    )  # fmt: skip
 
     def __init__(self, name: str, parent: Account | None, spec: QueueSpec, lanes: Lanes) -> None:
         super().__init__(name, "limit" if parent else "floating")
@@ -85,21 +86,9 @@ class Seat:
     """One priority class of one namespace in one pool: who waits, who can be evicted, and whom pods are charged to."""
 
     __slots__ = (
-        *(
-            "account",
-            "caps",
-            "class_name",
-            "growing",
-            "grows",
-            "growth",
-            "guarantors",
-            "jobs",
-            "line",
-            "meters",
-            "min_runtime",
-        ),
-        *("pool", "preempts", "priority", "queue", "running"),
-    )
+        "account", "caps", "class_name", "growing", "grows", "growth", "guarantors", "jobs", "line", "meters",
+        "min_runtime", "pool", "preempts", "priority", "queue", "running",
+    )  # fmt: skip
 
     def __init__(self, pool: Pool, account: Account, template: Template, extra_meters: list[Meter]) -> None:
         self.pool = pool
@@ -137,20 +126,27 @@ class Pool:
         self.node_capacity = 0
         self.holds: dict[Job, None] = {}  # oldest first
         self.reservation: Reservation | None = None
+        self.shared: dict[Node, None] = {}  # nodes on which fractions share GPUs
+        self.packer: Any = None  # see actions/packing.py
 
         def is_open(node: Node) -> bool:
             return node.open and node.pool is self
 
-        self.room = RoomIndex(lanes, attrgetter("free"), is_open)
-        self.soon = self.room.follower = RoomIndex(lanes, lambda node: node.free + node.stopping, is_open)
+        self.room = RoomIndex(lanes, attrgetter("free"), is_open, Use.ANY, self.shared)
+        self.soon = self.room.follower = RoomIndex(
+            lanes, lambda node: node.free + node.stopping, is_open, Use.STAYING, self.shared
+        )
         self.unleased = RoomIndex(lanes, lambda n: n.allocatable - n.foreign - n.held_for_foreign(), is_open)
-        self.unpinned = RoomIndex(lanes, lambda n: n.allocatable - n.foreign - n.pinned, is_open)
+        self.unpinned = RoomIndex(
+            lanes, lambda n: n.allocatable - n.foreign - n.pinned, is_open, Use.PINNED, self.shared
+        )
         self.emptied = RoomIndex(lanes, attrgetter("allocatable"), lambda node: node.uncordoned and node.pool is self)
         self.reset(settings)
 
     def reset(self, settings: Settings) -> None:
         """Forgets all accounts, for the caller to charge every pod and hold again under these settings."""
         self.settings = settings
+        self.shared.clear()
         floating: dict[str, Amounts] = dict(settings.config.floating_resources)
         self.root = Account(self.name, None, QueueSpec(self.name, limit=floating.get(self.name, ())), self.lanes)
         self.root.limited = self.lanes.signs_of(name for amounts in floating.values() for name, _ in amounts)

@@ -6,8 +6,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
+from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.nodes import Node
-from fairlog.scheduler.model.vectors import TIE_BITS, Lanes
+from fairlog.scheduler.model.vectors import ONE_GPU, TIE_BITS, Lanes
 
 if TYPE_CHECKING:
     from fairlog.scheduler.model.jobs import Shape
@@ -20,11 +21,21 @@ NODE_NUMBER = (1 << TIE_BITS) - 1
 class RoomIndex:
     """One measure of room on a pool's nodes. Changes are noted in `stale` and sorted in when next asked."""
 
-    def __init__(self, lanes: Lanes, measure: Callable[[Node], int], includes: Callable[[Node], bool]) -> None:
+    def __init__(
+        self,
+        lanes: Lanes,
+        measure: Callable[[Node], int],
+        includes: Callable[[Node], bool],
+        uses: Use | None = None,
+        shared: Collection[Node] = (),
+    ) -> None:
+        """`uses` says which shares of the GPUs on the `shared` nodes take room by this measure."""
+        self.uses, self._shared = uses, shared
         self.measure = measure
         self.includes = includes
         self.stale: dict[Node, None] = {}
         self.follower: RoomIndex | None = None  # goes stale whenever this one does
+        self.changed: dict[Node, None] | None = None  # for the packer, once there is one
         self.total = 0
         self.version = 0  # rises whenever a node may have changed
         # Every node's room is at most one of these. They may be too high, never too low.
@@ -65,6 +76,8 @@ class RoomIndex:
             self._lower_ceilings()
         if self.follower:
             self.follower.stale.update(self.stale)
+        if self.changed is not None:
+            self.changed.update(self.stale)
         self.stale.clear()
         self.version += 1
 
@@ -151,4 +164,15 @@ class RoomIndex:
         keys = self._keys
         if keys and (keys[-1] + shape.probe) & shape.asked == shape.asked and self._nodes[-1] in shape.constraint.nodes:
             return True
-        return self.fullest(shape) is not None
+        return self.fullest(shape) is not None or (shape.fraction > 0 and any(self.joinable(shape)))
+
+    def joinable(self, shape: Shape) -> Iterator[tuple[Node, int]]:
+        """The nodes on which a fraction fits beside others, each with its room as if that were a free GPU."""
+        for node in self._shared:
+            fits = node in self.key_of and shape.joining.fits(self.key_of[node]) and node in shape.constraint.nodes
+            if fits and (room := self.room_for(shape, node)) != self.measure(node) and shape.fits(room):
+                yield node, room
+
+    def room_for(self, shape: Shape, node: Node) -> int:
+        pieces = node.devices.pieces(self.uses) if node.devices and self.uses and shape.fraction else None
+        return self.measure(node) + (ONE_GPU if pieces and max(pieces.values()) >= shape.fraction else 0)

@@ -7,7 +7,7 @@ Vectors sort by their highest lane first: extended resources, GPUs, CPUs, memory
 
 from collections.abc import Iterable, Iterator
 
-from fairlog.events.specs import CPU, GPU, MEMORY, Amounts
+from fairlog.events.specs import CPU, GPU, MEMORY, WHOLE_GPU, Amounts
 
 TIE_BITS = 30  # left free below the lanes, for the node number that makes an index key unique
 LANE_BITS = 90  # room to add up millions of 63-bit amounts
@@ -17,6 +17,8 @@ BIAS = 1 << SIGN_BIT
 PLENTY = 1 << 80  # more than any cluster has
 # Storage, memory and CPU have the first three lanes. All other resources are called devices here.
 BELOW_DEVICES = (1 << TIE_BITS + 3 * LANE_BITS) - 1
+GPU_LANE = LANE_MASK << TIE_BITS + 3 * LANE_BITS
+ONE_GPU = WHOLE_GPU << TIE_BITS + 3 * LANE_BITS
 
 
 class Lanes:
