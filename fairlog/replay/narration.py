@@ -170,5 +170,7 @@ _PHRASES: dict[object, Callable[[Any, Name], str]] = {
     d.RoomReserved: _reserved,
     d.ReservationEnded: lambda e, _: f"the reservation in pool {e.pool} ends",
     d.ForeignHoldSet: _foreign_hold,
+    d.DeviceChosen: lambda e, _: f"given a part of its node's shared GPU {e.device}",
+    d.MixLearned: lambda e, _: f"placement now keeps room for {len(e.kinds)} kinds of GPU pod",
     d.GangDeferred: lambda e, _: "kept out by the cap on leases, and goes first in the next cycle",
 }

@@ -105,7 +105,7 @@ class Victims:
         assert node.devices
         emptied, joinable, fraction = 0, False, self._rules.group.shape.fraction
         for shares in node.devices.shares.values():
-            staying = {user: amount for user, (amount, use) in shares.items() if use in Use.STAYING}
+            staying = {user: amount for user, (amount, use) in shares.items() if use & Use.STAYING}
             used = sum([amount for user, amount in staying.items() if user not in self.pods])
             emptied += bool(staying) and not used
             joinable = joinable or (used > 0 and 0 < fraction <= WHOLE_GPU - used)

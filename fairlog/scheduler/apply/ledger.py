@@ -80,14 +80,9 @@ def note_stopping(node: Node) -> None:
 
 def _share(node: Node, job: Job, user: Pod | Job, use: Use | None) -> None:
     """Changes what a pod, or a job's hold, has of the job's device, and with it the refunds."""
-    devices, number = node.devices or Devices(), job.notes.device
+    devices = node.devices or Devices()
     before = [devices.refund(uses) for uses in REFUNDED]
-    if use:
-        devices.shares.setdefault(number, {})[user] = job.template.shapes[0].fraction, use
-    else:
-        del devices.shares[number][user]
-        if not devices.shares[number]:
-            del devices.shares[number]
+    devices.set(job.notes.device, user, job.template.shapes[0].fraction, use)
     node.devices = devices if devices.shares else None
     every, pods, staying, pinned = (
         (devices.refund(uses) - old) * ONE_GPU for uses, old in zip(REFUNDED, before, strict=True)

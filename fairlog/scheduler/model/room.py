@@ -169,10 +169,13 @@ class RoomIndex:
     def joinable(self, shape: Shape) -> Iterator[tuple[Node, int]]:
         """The nodes on which a fraction fits beside others, each with its room as if that were a free GPU."""
         for node in self._shared:
-            fits = node in self.key_of and shape.joining.fits(self.key_of[node]) and node in shape.constraint.nodes
-            if fits and (room := self.room_for(shape, node)) != self.measure(node) and shape.fits(room):
-                yield node, room
+            if self._has_piece(shape, node) and node in self.key_of and node in shape.constraint.nodes:
+                room = self.measure(node) + ONE_GPU
+                if shape.fits(room):
+                    yield node, room
 
     def room_for(self, shape: Shape, node: Node) -> int:
-        pieces = node.devices.pieces(self.uses) if node.devices and self.uses and shape.fraction else None
-        return self.measure(node) + (ONE_GPU if pieces and max(pieces.values()) >= shape.fraction else 0)
+        return self.measure(node) + ONE_GPU * self._has_piece(shape, node)
+
+    def _has_piece(self, shape: Shape, node: Node) -> bool:
+        return node.devices is not None and self.uses is not None and node.devices.widest(self.uses) >= shape.fraction
