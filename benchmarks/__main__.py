@@ -1,0 +1,28 @@
+"""Prints the tables of docs/performance.md. Run it from the repository's root, on an idle machine."""
+
+import argparse
+
+from benchmarks import awkward, history, peers, service
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--seed", type=int, default=1, help="the first of the seeds")
+    parser.add_argument("--seeds", type=int, default=5, help="how many the comparison takes the median of")
+    parser.add_argument("--armada", metavar="COMMAND", help="times Armada on a scenario file; else the stated figures")
+    parts = {
+        "peers": lambda: peers.compare(range(options.seed, options.seed + options.seeds), options.armada),
+        "scale": lambda: peers.at_scale(options.seed),
+        "awkward": lambda: awkward.report(options.seed),
+        "history": lambda: history.report(options.seed),
+        "month": lambda: history.month(options.seed),
+        "service": service.report,
+    }
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="default: all")
+    options = parser.parse_args()
+    for name in options.only:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
