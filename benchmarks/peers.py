@@ -28,7 +28,7 @@ def ours(name, seed, scale=1, allocation=True):
                 state = follower.catch_up()
             pool = state.pools["default"]
             used = state.lanes.unpack(sum(queue.use - queue.held for queue in pool.root.children.values()))
-            capacity = state.lanes.unpack(pool.capacity)
+            capacity = state.lanes.unpack(pool.node_capacity)
             for key, resource in (("cpu_allocated", "cpu"), ("gpu_allocated", GPU)):
                 found[key] = used.get(resource, 0) / capacity[resource] if resource in capacity else None
     return found
@@ -61,7 +61,7 @@ def compare(seeds, armada=None):
         peer,
         "Ratio",
         *work,
-        *(f"Armada's {each.lower()}" for each in work if armada),
+        *(f"Armada: {each}" for each in work if armada),
     )
     ratios = []
     for name in WORKLOADS:

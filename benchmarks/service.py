@@ -95,6 +95,7 @@ def report():
 
             def produce(jobs):
                 producer.produce(topic, json.dumps({"type": "job_submitted", **jobs[0]}), key=jobs[0]["name"])
+                producer.poll(0)
 
             _throughput(produce, leases, 20_000, 1)  # the broker's code is compiled as it runs
             row("Kafka, idle: median / 99th percentile", _latency(produce, leases))
