@@ -43,7 +43,15 @@ def _inputs_of(step: Step, state: State) -> tuple[list[Row], list[Row]]:
                 events.append(typed(row))
     ends = [place + 1 for place, event in enumerate(events) if isinstance(event, inputs.StateRestored)]
     given = max(ends, default=len(step.cycle.observed)) if step.cycle.number == 1 else 0
-    return events[:given], events[given:]
+    return events[:given], [each for event in events[given:] for each in _portable(event)]
+
+
+def _portable(event: Row) -> Iterator[Row]:
+    """A request to set an input aside names a place in this log, so only its refusal can carry over."""
+    if not isinstance(event, inputs.InputSetAside):
+        yield event
+    elif not event.in_time:
+        yield inputs.InputWithheld("", "input", "")
 
 
 class _Mentions:
@@ -56,6 +64,8 @@ class _Mentions:
         for event in events:
             if isinstance(event, inputs.JobSubmitted):
                 self.words.update((event.job_id, event.client_id, *event.depends_on))
+            elif isinstance(event, inputs.InputWithheld):
+                self.words.add(event.job_id)
             elif isinstance(event, inputs.JobsCancelled | inputs.JobsReprioritized):
                 selector = Selector._make(event.selector)
                 self.words.update((selector.client_id, *selector.job_ids))

@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from typing import Self
 
 from fairlog.events.inputs import ForeignPodReported
-from fairlog.events.specs import CPU, DEFAULT, GPU, MEMORY, NODE_NAME, JobSpec, is_in_bytes
+from fairlog.events.specs import CLUSTER, CPU, DEFAULT, GPU, MEMORY, NODE_NAME, RUNS_IMAGES, JobSpec, is_in_bytes
 from fairlog.replay.export.case import Case
 
 _HAS_DEFAULT = ("queue", "namespace", "priority", "pool")  # all four words sort after "default"
 _STANDARD_RESOURCES = (CPU, MEMORY, GPU, "storage", "ephemeral-storage")
+_SCHEDULERS_LABELS = (NODE_NAME, CLUSTER, RUNS_IMAGES[0])
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 MESSAGE = "message"  # a pod's last words, which may quote its command, so they are masked in any export
 
@@ -49,7 +50,8 @@ class Mask:
             not name
             or (name == DEFAULT and kind in _HAS_DEFAULT)
             or (kind == "resource" and name in _STANDARD_RESOURCES)
-            or (kind == "label" and name == NODE_NAME)
+            or (kind == "label" and name in _SCHEDULERS_LABELS)
+            or (kind == label_value(RUNS_IMAGES[0]) and name == RUNS_IMAGES[1])
             or (kind in self._compared and _INTEGER.fullmatch(name) is not None)
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 from fairlog.errors import FairlogError
 from fairlog.events import inputs
 from fairlog.events.catalog import EVENT_TYPES, Row
-from fairlog.events.settings import Ratio
+from fairlog.events.settings import PRIVILEGES, SERVICE_ACCOUNT, Ratio
 from fairlog.events.specs import DEFAULT, Affinity, JobSpec, Labels, Selector, Task
 from fairlog.replay.export.masking import MESSAGE, label_value
 from fairlog.replay.scenario.decisions import written_spots
@@ -47,6 +47,10 @@ class Requests:
                 return rename("queue", value)
             case "namespaces":
                 return [rename("namespace", name) for name in value]
+            case "allow":
+                accounts = [each.removeprefix(SERVICE_ACCOUNT) for each in value if each not in PRIVILEGES]
+                privileges = {each: True for each in value if each in PRIVILEGES}
+                return privileges | given(service_accounts=[rename("account", name) for name in accounts])
             case "guarantee" | "limit":
                 return amounts(value, rename)
             case "weight" | "protected_fraction_of_fair_share":
@@ -122,6 +126,8 @@ class Requests:
                 keys |= given(silent=event.silent_ms and duration(event.silent_ms))
             case inputs.InputRejected():
                 keys = {}
+            case inputs.InputWithheld():
+                keys = given(job_id=rename("job", event.job_id))
             case _:
                 raise FairlogError(f"a cycle that read {name} cannot be exported")
         return {"type": name, **keys}
@@ -150,6 +156,7 @@ class Requests:
             topology_key=self._rename("label", spec.topology_key),
             time_limit=spec.time_limit_ms and duration(spec.time_limit_ms),
             max_retries=spec.max_retries,
+            min_success=spec.min_success,
             grace_period=spec.grace_ms != JobSpec._field_defaults["grace_ms"] and duration(spec.grace_ms),
             speedup=[thousandths / 1000 for thousandths in spec.speedup],
         )
@@ -157,6 +164,7 @@ class Requests:
     def _task(self, task: Task) -> Keys:
         keys = given(name=self._rename("task", task.name), replicas=task.replicas > 1 and task.replicas)
         keys |= {} if task.min_replicas == task.replicas else {"min_replicas": task.min_replicas}
+        keys |= given(completes_job=task.completes_job)
         return keys | {"resources": amounts(task.resources, self._rename)} | self._placement(task)
 
     def _placement(self, pod: Task | inputs.ForeignPodReported) -> Keys:

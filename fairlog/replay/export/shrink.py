@@ -84,13 +84,19 @@ class _Search:
     def cut_all(self) -> bool:
         """One round. True if anything went, since more may then be able to."""
         start = self.case
-        self._cut([job.job_id for job in self.case.opening.jobs if job.job_id != self._job_id], _without_jobs)
-        self._cut([node.name for node in self.case.opening.nodes], _without_nodes)
+        self._cut(self._other_jobs(with_pods=False), _without_jobs)
         self._cut([id(event) for event in self.case.inputs], _without_inputs)
+        # Nodes before the jobs on them: a job that goes alone leaves free room, which changes most fates.
+        self._cut([node.name for node in self.case.opening.nodes], _without_nodes)
+        self._cut(self._other_jobs(with_pods=True), _without_jobs)
         self._cut([pod.name for pod in self.case.opening.foreign_pods], _without_foreign_pods)
         self._cut([name for name in self.case.opening.settings.queues if name != DEFAULT], _without_queues)
         self._cut([name for name in self.case.opening.settings.classes if name != DEFAULT], _without_classes)
         return self.case is not start
+
+    def _other_jobs(self, *, with_pods: bool) -> list[str]:
+        jobs = self.case.opening.restored.jobs
+        return [job.job_id for job in jobs if bool(job.pods) == with_pods and job.job_id != self._job_id]
 
     def _cut(self, parts: list[Any], without: Callable[[Case, set[Any]], Case | None]) -> None:
         """Tries without all the parts, then without each half, each quarter, and so on."""

@@ -65,6 +65,13 @@ class _InputRejected(_Event):
         return inputs.InputRejected(self.reason, "")
 
 
+class _InputWithheld(_Event):
+    job_id: Text = ""
+
+    def to_event(self) -> Row:
+        return inputs.InputWithheld(self.job_id, "input", "")
+
+
 class _ExecutorObserved(_Event):
     executor: Name
     status: Literal["alive", "silent", "expired"]
@@ -80,6 +87,7 @@ _MODELS: dict[str, type[Request]] = {
     "configured": _Configured,
     "pods_adopted": _PodsAdopted,
     "input_rejected": _InputRejected,
+    "input_withheld": _InputWithheld,
     "executor_observed": _ExecutorObserved,
 }
 

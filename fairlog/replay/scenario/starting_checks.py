@@ -72,6 +72,8 @@ def _check_job(job: JobState, nodes: Collection[str], at: Location) -> None:
         raise Fault("only a job that waits for room is blocked", *at, "blocked_since")
     if job.finishing and all(pod.stopping for pod in job.pods):
         raise Fault("only a running job is finishing", *at, "finishing")
+    if job.finishing and len(job.finishing) != len(job.spec().tasks):
+        raise Fault("expected one count for each task", *at, "finishing")
     _once("pool", job.pools or (), *at, "pools")
     if not job.pods:
         return

@@ -11,9 +11,12 @@ from fairlog.events import decisions, inputs
 from fairlog.events.catalog import EVENT_TYPES, typed
 from fairlog.events.embedded import EmbeddedLog
 from fairlog.events.history import HistoryReader
+from fairlog.events.requests import JobRequest
+from fairlog.events.specs import JobSpec, Task
 from fairlog.ingester.files import parse_documents
 from fairlog.replay.check import Checker
 from fairlog.replay.export import export_cycle
+from fairlog.replay.export.requests import Requests
 from fairlog.replay.scenario import run_scenario
 from fairlog.scheduler.model.jobs import Notes
 from tests.properties.histories import write_history
@@ -24,14 +27,17 @@ config:
   priority_classes: {zq-low: {priority: -1, max_fraction_per_queue: {zq.io/fpga: 1}}, Zq-high: {priority: 5}}
   floating_resources: {zq-pool: {zq-licence: 2}}
   reserve_after: 0s
-queues: [{name: zq-top}, {name: zq-a, parent: zq-top, namespaces: [zq-x, zq-y]}, {name: Azq-b, limit: {zq.io/fpga: 0}}]
+queues:
+  - {name: zq-top, allow: {privileged: true, service_accounts: [zq-account]}}
+  - {name: zq-a, parent: zq-top, namespaces: [zq-x, zq-y]}
+  - {name: Azq-b, limit: {zq.io/fpga: 0}}
 nodes:
   - name: zq-node
     count: 2
     pool: zq-pool
     executor: zq-executor
     resources: {cpu: 4, zq.io/fpga: 2, hugepages-zq: 4Mi}
-    labels: {zq-rack: zq-r1, zq-generation: 12, zq-serial: 987654}
+    labels: {zq-rack: zq-r1, zq-generation: 12, zq-serial: 987654, fairlog/cluster: zq-cluster}
     taints: [{key: zq-taint, value: zq-yes}]
 steps:
   - submit: &job
@@ -68,6 +74,7 @@ steps:
   - foreign_pod: {name: zq-foreign, resources: {cpu: 1}, tolerations: [{key: zq-taint, operator: Exists}]}
   - cycle: settle
   - publish: {type: pod_ended, job_id: zq-first-0, lease: 0, outcome: failed, message: cannot run zq-command}
+  - publish: {type: input_withheld, job_id: zq-withheld}
   - publish: {type: input_rejected, reason: zq-reason}
   - publish: {type: job_reprioritized, job_set: zq-set, labels: {zq-team: zq-red}, namespace: zq-x, priority: 3}
   - publish: {type: job_cancelled, client_id: zq-other-0, queue: zq-a}
@@ -151,6 +158,15 @@ def test_every_note_on_a_job_is_exported():
     assert set(Notes.__annotations__) | {key for key in vars(Notes) if key[0] != "_"} <= in_other_ways | set(
         inputs.RestoredJob._fields
     )
+
+
+def test_every_field_of_a_spec_comes_back():
+    task = Task("t", 3, 2, (("cpu", 500),), (("a", "b"),), (("k", "Exists", "", ""),), ((("a", "In", ("b",)),),), True)
+    spec = JobSpec((task,), "q", "n", "c", False, "rack", 1500, 2, 0, (1000, 1001), 2)
+    for value in (task, spec):
+        assert [key for key, default in value._field_defaults.items() if getattr(value, key) == default] == []
+    written = Requests(lambda kind, name: name).job(inputs.JobSubmitted("a", "a", spec.pack(), b""))
+    assert JobRequest.parse(written).spec() == spec
 
 
 def test_no_name_leaks_and_no_command_is_ever_there(tmp_path):
