@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairlog.cli.options import pairs
+from fairlog.errors import BadInput
 
 if TYPE_CHECKING:
+    from fairlog.events.requests import Fault
     from fairlog.executors.local.machine import LocalNode
 
 NodeOption = Annotated[str | None, typer.Option("--node", metavar="NAME", help="Default: the host's name.")]
@@ -29,12 +31,15 @@ StopPodsOption = Annotated[
 
 
 def node_from(name: str | None, resources: list[str] | None, labels: list[str] | None, pool: str | None) -> "LocalNode":
-    from fairlog.errors import BadInput
     from fairlog.events.requests import Fault
     from fairlog.executors.local.machine import local_node
 
     try:
         return local_node(name, pairs("--resources", resources, commas=True), pairs("--label", labels), pool)
     except Fault as fault:
-        flag = {"name": "node", "labels": "label"}.get(key := str(fault.location[0]), key)
-        raise BadInput(f"--{flag}{str(fault).removeprefix(key)}") from None
+        raise bad_flag(fault) from None
+
+
+def bad_flag(fault: "Fault") -> BadInput:
+    flag = {"name": "node", "labels": "label"}.get(key := str(fault.location[0]), key)
+    return BadInput(f"--{flag}{str(fault).removeprefix(key)}")

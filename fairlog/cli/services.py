@@ -8,10 +8,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
+from fairlog.cli import cluster_options as k8s
 from fairlog.cli.node_options import LabelsOption, NodeOption, PoolOption, ResourcesOption, StopPodsOption, node_from
 from fairlog.cli.options import LogOption
 from fairlog.cli.output import moment, plain, printable
@@ -52,10 +54,26 @@ def executor(
     labels: LabelsOption = None,
     pool: PoolOption = None,
     stop_pods: StopPodsOption = False,
+    kubernetes: k8s.KubernetesOption = False,
+    kubeconfig: k8s.KubeconfigOption = None,
+    context: k8s.ContextOption = None,
+    cluster: k8s.ClusterOption = None,
+    namespace: k8s.NamespacesOption = None,
+    ingress_domain: k8s.IngressDomainOption = None,
+    keep_finished: k8s.KeepFinishedOption = None,
     log: LogOption = None,
     supervised: SupervisedOption = False,
 ) -> None:
-    """Offer this machine as a node, and run its pods as processes."""
+    """Offer this machine as a node, and run its pods as processes. Or serve a Kubernetes cluster."""
+    options: dict[str, Any] = {"kubeconfig": kubeconfig, "context": context, "cluster": cluster, "namespace": namespace}
+    options |= {"ingress_domain": ingress_domain, "keep_finished": keep_finished}
+    if kubernetes:
+        from fairlog.executors.kubernetes.executor import serve as serve_cluster
+
+        k8s.refuse_given("does not go with --kubernetes", node=node, resources=resources, stop_pods=stop_pods)
+        _run("executor", partial(serve_cluster, cluster=k8s.cluster_from(labels, pool, **options)), log, supervised)
+        return
+    k8s.refuse_given("needs --kubernetes", **options)
     from fairlog.executors.local.executor import serve
 
     local_node = node_from(node, resources, labels, pool)

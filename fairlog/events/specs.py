@@ -40,7 +40,11 @@ def in_user_units(resource: str, amount: int) -> int | float:
 
 def as_quantity(resource: str, amount: int) -> str:
     """As requests and Kubernetes write it."""
-    return str(amount) if is_in_bytes(resource) else f"{amount}m" if amount % 1000 else str(amount // 1000)
+    if not is_in_bytes(resource):
+        return f"{amount}m" if amount % 1000 else str(amount // 1000)
+    return next(
+        (f"{amount >> bits}{unit}" for bits, unit in ((30, "Gi"), (20, "Mi")) if amount % 2**bits == 0), str(amount)
+    )
 
 
 class Task(NamedTuple):
