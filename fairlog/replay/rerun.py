@@ -45,6 +45,8 @@ def suppose(state: State, events: Sequence[Row]) -> dict[int, Row]:
 def difference(record: Sequence[Row], rerun: Sequence[Row], name: Name) -> list[Line]:
     old, new = [msgpack.packb(row) for row in record], [msgpack.packb(row) for row in rerun]
     start = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    if sorted(old) == sorted(new):  # only the order differs, so each place is compared with the same place
+        old, new = ([b"%d:%b" % each for each in enumerate(rows)] for rows in (old, new))
     matcher = SequenceMatcher(None, old[start : start + COMPARED], new[start : start + COMPARED], autojunk=False)
     lines = []
     for change, old_from, old_to, new_from, new_to in matcher.get_opcodes():

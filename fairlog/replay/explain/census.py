@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fairlog.events.specs import CPU, GPU
+from fairlog.events.specs import CPU, GPU, RUNS_IMAGES
 from fairlog.replay.explain.explanation import Facts
 from fairlog.replay.words import amounts, listing, noun
 from fairlog.scheduler.model.jobs import Job
@@ -14,7 +14,7 @@ EXAMPLES = 10
 
 
 class Ruling(NamedTuple):
-    reason: str  # selector, affinity, taint, topology, too_small, cordoned, silent, other_pool, held, full or fits
+    reason: str  # an `objection`, topology, too_small, cordoned, silent, other_pool, held, full or fits
     text: str
 
 
@@ -79,7 +79,11 @@ class Census:
         reason = constraint.objection(node)
         if reason == "selector":
             key, value = next(pair for pair in constraint.selector if node.labels.get(pair[0]) != pair[1])
+            if (key, value) == RUNS_IMAGES:
+                return Ruling("image", "unable to run its image")
             return Ruling(reason, f"without the label {key}={value}, which its node_selector asks for")
+        if reason == "image":
+            return Ruling(reason, "only for jobs with an image")
         if reason == "taint":
             taints = listing(f"{key}={value}" if value else key for key, value, _ in node.report.taints)
             return Ruling(reason, f"with a taint that it does not tolerate (they have {taints})")

@@ -64,7 +64,8 @@ def estimate_start(log: Log, state: State, job: Job, now_ms: int) -> Estimate:
                 decisions += len(cycle.decisions) + 1
                 for row in [row for row in cycle.decisions if row[0] == job.id]:
                     if row[-1] == LEASED:
-                        return _starts(cycle.time_ms, now_ms, places(pod[-1] for pod in row[1]), len(work.unknown))
+                        others = len(work.unknown - {job.id})
+                        return _starts(cycle.time_ms, now_ms, places(pod[-1] for pod in row[1]), others)
                     if row[-1] == ENDED:
                         return Estimate(None, f"On known run times it never starts, and ends as {row[1]}: {row[2]}.")
             if decisions > MAX_DECISIONS:

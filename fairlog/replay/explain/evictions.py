@@ -63,7 +63,7 @@ class Evictions:
         lines = [f"In its way {'is' if total == 1 else 'are'} {count(total, 'running job')}:"]
         for shield, jobs in ranked[:SHOWN]:
             names = listing((job.name or job.id for job in jobs), 2)
-            lines.append(f"- {len(jobs):,} ({names}) {'is' if len(jobs) == 1 else 'are'} {shield.text}.")
+            lines.append(f"- {names} {'is' if len(jobs) == 1 else 'are'} {shield.text}.")
         if rest := sum(len(jobs) for _, jobs in ranked[SHOWN:]):
             lines.append(f"- {rest:,} more are protected in other ways, which --format json lists.")
         if EVICTABLE in self.shields:

@@ -180,6 +180,7 @@ def _room(state: State, job: Job, obstacle: Obstacle) -> list[str]:
                 f"{amounts(lanes.unpack(shape.amount))}. {'Even if empty, pool' if emptied else 'Pool'} "
                 f"{obstacle.pool} has room for {fitting} of them."
             ]
-    if key:
-        return [f"There is room enough in all, but its pods must share one value of {key}, and none has room for all."]
+    if key or (len(job.template.minimum) == 1 and state.matcher.domains("")):
+        domain = f"value of {key}" if key else "cluster"
+        return [f"There is room enough in all, but its pods must share one {domain}, and none has room for them all."]
     return ["There is room for each of its tasks alone, but not for all of them together."]

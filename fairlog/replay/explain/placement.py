@@ -62,15 +62,20 @@ def _choice(state: State, job: Job, census: Census, chosen: list[Node]) -> str:
     """Compares the nodes that a task got with the best that it did not."""
     lanes, key, reservation = state.lanes, job.template.spec.topology_key, chosen[0].pool.reservation
     barred = {node for _, node in reservation.spots} if reservation and reservation.job is not job else set()
+    is_confined = bool(key) or job.template.group.pods > 1
     others = [
         node
         for node in census.nodes(FITS)
-        if node.pool is chosen[0].pool and node.labels.get(key) == chosen[0].labels.get(key)
+        if node.pool is chosen[0].pool and (not is_confined or node.domain(key) == chosen[0].domain(key))
         if node not in chosen and node not in barred and node.name not in job.notes.avoid
     ]
     policy = state.settings.config.placement
-    sign = -1 if policy == "spread" else 1
-    rival = min(others, key=lambda node: (sign * node.free, node.number), default=None)
+
+    def merit(node: Node) -> tuple[int, ...]:
+        """Lower is better."""
+        return (-node.free,) if policy == "spread" else (node.free, node.number)
+
+    rival = min(others, key=merit, default=None)
     # Nodes are compared by GPUs before CPUs before memory, whether or not the pod asks for them.
     decisive = list(lanes.unpack(rival.free - chosen[0].free))[-1:] if rival else []
     shown = [*lanes.unpack(census.shape.amount), *decisive]
@@ -84,8 +89,9 @@ def _choice(state: State, job: Job, census: Census, chosen: list[Node]) -> str:
     if not rival:
         return sentence(f"{task}no other node was open to it: {had}")
     choice = f"{task}{len(others) + len(chosen):,} nodes had room"
-    if all(sign * node.free > sign * rival.free for node in chosen):  # other pods or a reservation came into it
-        return sentence(f"{choice}, and it took what was left for it: {had}")
-    tie = ". Ties go to the node that joined first" * any(rival.free == node.free for node in chosen)
     best = "emptiest" if policy == "spread" else "fullest"
+    if all(merit(node) > merit(rival) for node in chosen):
+        other = f"Before any of its pods was placed, that was {rival.name}, with {free(rival)}"
+        return sentence(f"{choice}, and it did not get the one that {policy} prefers: {had}. {other}")
+    tie = ". Ties go to the node that joined first" * (policy != "spread" and rival.free == chosen[-1].free)
     return sentence(f"{choice}, and {policy} takes the {best}: {had}. Next came {rival.name}, with {free(rival)}{tie}")

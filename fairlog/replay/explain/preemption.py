@@ -40,18 +40,19 @@ def _look(state: State, claimant: Job, pool: Pool, event: JobPreempted) -> list[
     if event.rule == "fair_share" and (sides := parting(victim.seat, seat)):
         theirs, own = sides
         numerator, denominator = state.settings.config.protected_fraction_of_fair_share
-        protected = (
-            "" if numerator == denominator else f", and {percent(theirs.fair * numerator / denominator)} protected"
-        )
+        fair, fraction = event.fair_share * weight(theirs), numerator / denominator
+        protected = "" if fraction == 1 else f", and {percent(fair * fraction)} was protected"
         lines += [
             f"On this job's side, {side(theirs.name)} (weight {weight(theirs):.4g}) held "
-            f"{holding(state, theirs)}. Its fair share was {percent(theirs.fair)}{protected}.",
+            f"{holding(state, theirs)}. Its fair share was {percent(fair)}{protected}.",
             f"On the claimant's, {side(own.name)} (weight {weight(own):.4g}) held {percent(share(own))}, "
             f"and would hold {percent(event.claimant_value * weight(own))} with its job. "
             f"Its fair share was {percent(own.fair)}.",
             f"The rule compares share over weight, with any other victims gone: {event.victim_value:.3g} here, "
             f"against {event.claimant_value:.3g} for the claimant.",
         ]
+        if event.victim_value <= max(event.claimant_value, event.fair_share * fraction):
+            lines.append("Those numbers do not allow an eviction. `fairlog replay check` audits all of them.")
     elif event.rule == "guarantee":
         account = pool.queue(event.claimant_side)
         lines.append(

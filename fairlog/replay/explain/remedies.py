@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from fairlog.events.catalog import Row
 from fairlog.events.decisions import RequestRefused
 from fairlog.events.inputs import Configured, JobsCancelled, JobSubmitted, NodeCordoned, NodeReported, PodEnded
-from fairlog.events.specs import DEFAULT, JobSpec, Selector, Task
+from fairlog.events.specs import DEFAULT, RUNS_IMAGES, JobSpec, Selector, Task
 from fairlog.replay.explain.census import Census
 from fairlog.replay.explain.evictions import Evictions
 from fairlog.replay.explain.explanation import Facts
@@ -151,7 +151,7 @@ class _Ideas:
         else:
             yield self._new_kind_of_node(census, pods)
         if census.nodes("selector", "affinity"):
-            loose = task._replace(node_selector=(), affinity=())
+            loose = task._replace(node_selector=(RUNS_IMAGES,) * (RUNS_IMAGES in task.node_selector), affinity=())
             keys = listing(key for key in ("node_selector", "affinity") if getattr(task, key))
             yield Idea(f"Submit it without its {keys}", self._with_task(census.task, loose))
         if tainted := census.nodes("taint"):

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from fairlog.events import decisions, inputs
@@ -15,6 +16,7 @@ from fairlog.replay.timeline import Moment
 from fairlog.replay.words import as_datetime, count, listing, request, span
 
 FIRST_SHOWN, LAST_SHOWN = 4, 12
+BRIEF_MS = 100  # a shorter wait is left out
 LAYOUTS = {each.name: each.layout for each in EVENT_TYPES.values()}
 TAKEN = "job_preempted_another"
 
@@ -113,7 +115,8 @@ class Story:
             if before["priority"] != after["priority"]:
                 text = f"its priority went from {before['priority']} to {after['priority']}"
                 found.append((after["cycle"], 1, after["time_ms"], "jobs_reprioritized", text))
-        for cycle, time_ms, event in self.happenings:
+        for _, alike in groupby(self.happenings, _likeness):
+            cycle, time_ms, event = next(alike)
             if not isinstance(event, inputs.PodEnded) or event.outcome not in ("succeeded", "stopped"):
                 found.append((cycle, 2, time_ms, EVENT_TYPES[event.tag].name, narrate(event, name)))
         if self.state == "rejected":
@@ -122,7 +125,7 @@ class Story:
             )
         for wait in waits:
             until = min(wait["until"] or self._moment.time_ms, self._moment.time_ms)
-            if until > wait["since"]:
+            if until - wait["since"] >= BRIEF_MS:
                 phrase = wait_phrase(wait["rule"], wait["resource"], wait["subject"], name)
                 found.append(
                     (wait["cycle"], 3, wait["since"], "waited", f"waited {span(until - wait['since'])} {phrase}")
@@ -144,6 +147,11 @@ class Story:
         return f"submitted{sender} to queue {spec.get('queue')}, asking for {_request(spec)}" + "".join(
             f"; {key}" for key in keys
         )
+
+
+def _likeness(happening: Happening) -> object:
+    """A reservation that only moves is no news."""
+    return None if isinstance(happening.event, decisions.RoomReserved) else happening
 
 
 def _request(spec: Facts) -> str:

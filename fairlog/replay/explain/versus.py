@@ -8,7 +8,7 @@ from fairlog.replay.explain.explanation import Facts
 from fairlog.replay.explain.obstacle import NEXT_CYCLE, describe, obstacle_in, obstacles
 from fairlog.replay.explain.rerunning import not_shown, when_served
 from fairlog.replay.explain.story import Happening, Story
-from fairlog.replay.line import measure, parting, share, weight
+from fairlog.replay.line import Line, measure, parting, share, weight
 from fairlog.replay.narration import grounds
 from fairlog.replay.timeline import Moment, Timeline
 from fairlog.replay.words import percent, side, span, when
@@ -93,16 +93,28 @@ def _contest(state: State, winner: Job, pool: Pool, story: Story) -> Finding:
     if first is winner:
         blocked = [] if obstacle.rule == NEXT_CYCLE else [f"Job {name} also waited {obstacle.phrase(state)}."]
         return cause, [text, *blocked]
-    if obstacle.rule == NEXT_CYCLE:
-        return "passed_over", [
-            f"Job {name} could have started too, and was ahead in their order. {text}",
-            "But each namespace offers one job at a time, and a hold or a deferred gang is served before all others.",
-        ]
+    if obstacle.rule == NEXT_CYCLE or any(turn.cycle == state.cycle for turn in _turns(story)):
+        ahead = f"Job {name} could get room too, and comes first when the two are compared. {text}"
+        return "passed_over", [ahead, _out_of_turn(state, pool, winner, loser)]
     return obstacle.rule, [
         f"Job {name} was ahead in line. {text}",
         f"But it could not start, and a job that cannot start blocks nobody: it waited {obstacle.phrase(state)}.",
         *describe(state, loser, obstacle),
     ]
+
+
+def _out_of_turn(state: State, pool: Pool, winner: Job, loser: Job) -> str:
+    if winner in state.deferred:
+        return "But a gang that the cap on leases kept out goes first in the next cycle."
+    sides = parting(pool.seat(loser.template), pool.seat(winner.template))
+    if sides and (head := next(job for job in Line(pool) if sides[0] in pool.seat(job.template).account.path)) != loser:
+        return (
+            f"But each side is compared by its next job, and for {side(sides[0].name)} that was {head.name or head.id}."
+        )
+    return (
+        "Unless it had been passed over earlier in the cycle, before some eviction made room, that breaks the order. "
+        f"`fairlog replay show --cycle {state.cycle}` lists the steps."
+    )
 
 
 def _still_waiting(timeline: Timeline, moment: Moment, own: Story, other: Story) -> tuple[Facts, list[str]]:

@@ -111,7 +111,7 @@ def _notes(guesses: int, lose_work: bool, is_instant: bool) -> list[str]:
     evicted = "starts again from nothing" if lose_work else "resumes where it stopped (--lose-work changes that)"
     notes = [f"Each job runs for as long as it was seen to, and an evicted one {evicted}."]
     if guesses:
-        notes.append(f"{count(guesses, 'job')} never got to run: each gets its time_limit, or its queue's median.")
+        notes.append(f"For {count(guesses, 'job')} that never ran, it takes the time_limit or the queue's median.")
     if is_instant:
         notes.append("No time passes in this span, so all its waits and hours are 0.")
     return notes

@@ -6,8 +6,10 @@ import pytest
 from fairlog import BadInput, History
 from fairlog.errors import LogDamaged
 from fairlog.events import records
+from fairlog.events.decisions import JobLeased
 from fairlog.events.history import Cursor
 from fairlog.events.records import CycleAssembler
+from fairlog.replay.rerun import difference
 from fairlog.replay.timeline import Timeline
 from fairlog.scheduler import service, snapshot
 from fairlog.scheduler.decide import POLICY_VERSION
@@ -151,3 +153,12 @@ def test_bisect_does_not_blame_the_code_for_damage(copy):
 def test_a_span_must_hold_a_cycle(night):
     with pytest.raises(BadInput, match="no cycle lies between"):
         night.verify(4, 3)
+
+
+def test_a_difference_in_order_alone_shows_both_orders():
+    a, b, c = (JobLeased(name, ((0, 0, 0, "n"),)) for name in "abc")
+    lines = difference([a, b, c], [a, c, b], str)
+    assert [(each.only_in, each.step, each.job) for each in lines] == [
+        *[("record", 2, "b"), ("record", 3, "c")],
+        *[("rerun", 2, "c"), ("rerun", 3, "b")],
+    ]

@@ -94,6 +94,7 @@ nodes:
   - {name: other, count: 3, resources: {gpu: 8}}
   - {name: tainted, resources: {gpu: 8}, labels: {model: a}, taints: [{key: own, effect: NoSchedule}]}
   - {name: closed, resources: {gpu: 8}, labels: {model: a}, cordoned: true}
+  - {name: pods, resources: {gpu: 8}, labels: {model: a, fairlog/runs-images: 'true'}}
   - {name: tiny, resources: {gpu: 1}, labels: {model: a}}
   - {name: used, count: 2, resources: {gpu: 8}, labels: {model: a}}
 steps:
@@ -103,7 +104,7 @@ steps:
 """)
     )
     counts = {each["reason"]: each["count"] for each in told.waiting["nodes"]}
-    assert counts == {"selector": 3, "taint": 1, "cordoned": 1, "too_small": 1, "full": 2}
+    assert counts == {"selector": 3, "image": 1, "taint": 1, "cordoned": 1, "too_small": 1, "full": 2}
     assert "5 GPUs free in all, but not in one place" in str(told)
     assert {"Submit it with a toleration of own", "Submit it without its node_selector"} <= set(cures(told))
     assert "Uncordon closed, also in its own cluster" in cures(told)
@@ -229,3 +230,21 @@ def test_any_job_of_a_random_history_can_be_explained_and_no_change_changes_noth
                     elif isinstance(event, JobLeased) and event.pods[0][0] == 0:
                         assert explain_placement(timeline, cycle, event)[0]["candidates"] >= 1
     assert {"room", "no_node", "limit"} <= rules
+
+
+def test_a_decision_that_breaks_a_rule_is_not_explained_away(play):
+    """As if the scheduler had a fault, which deciding again only repeats."""
+    history = play("""
+queues: [{name: a}, {name: b}]
+nodes: [{name: n, count: 2, resources: {cpu: 1}}]
+steps: [{submit: {name: a, queue: a, count: 2}}, {cycle: 1}, {submit: {name: b, queue: b}}, {cycle: 1}]
+""")
+    timeline = Timeline(history.log)
+    lease, eviction = (
+        next(event for event in map(typed, timeline.cycle(cycle).decisions) if isinstance(event, layout))
+        for cycle, layout in ((1, JobLeased), (2, JobPreempted))
+    )
+    assert "did not get" not in str(explain_placement(timeline, 1, lease))
+    assert "did not get" in str(explain_placement(timeline, 1, lease._replace(pods=((0, 0, 0, "n-1"),))))
+    assert "do not allow" not in str(explain_preemption(timeline, 2, eviction))
+    assert "do not allow" in str(explain_preemption(timeline, 2, eviction._replace(victim_value=0.4)))
