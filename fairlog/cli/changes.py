@@ -35,11 +35,11 @@ REJECTIONS_SHOWN = 5
 def client_for(log: str | None) -> "Client":
     from fairlog.ingester.client import Client
 
-    return Client(log)
+    return Client(log, on_note=lambda note: say(f"note: {note}"))
 
 
 def apply(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="With config: and queues:. - is stdin.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Queues and configuration. - is stdin.")],
     log: LogOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:

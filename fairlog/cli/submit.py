@@ -11,10 +11,9 @@ import typer
 from fairlog.cli.changes import client_for, print_outcomes, refuse_rejected
 from fairlog.cli.options import Format, FormatOption, LogOption, pairs
 from fairlog.cli.output import print_rows, say
-from fairlog.errors import BadInput, NoLog
+from fairlog.errors import BadInput
 
 if TYPE_CHECKING:
-    from fairlog.events.inputs import JobSubmitted
     from fairlog.events.requests import JobRequest
     from fairlog.ingester.client import Client
     from fairlog.ingester.submission import Submission
@@ -63,7 +62,7 @@ def submit(
     workdir: Annotated[
         Path | None, _option("--workdir", metavar="FOLDER", help="Default for a COMMAND: the current folder.")
     ] = None,
-    image: Annotated[str | None, _option("--image", metavar="IMAGE", help="Needs a node that runs images.")] = None,
+    image: Annotated[str | None, _option("--image", metavar="IMAGE", help="For containers that name none.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Show the output until the end. Exit 1 on failure.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and write nothing.")] = False,
     log: LogOption = None,
@@ -71,10 +70,11 @@ def submit(
 ) -> None:
     """Submit jobs from files, or one command.
 
-    With files, an option replaces that key in every job.
+    Files are fairlog's own, or those of Armada, Volcano, AdaptDL or Kubernetes.
+    An option replaces that key in every job.
     """
     from fairlog.ingester.files import Document
-    from fairlog.ingester.submission import of_jobs
+    from fairlog.ingester.submission import convert_jobs, of_jobs
 
     files, command = _split(words or [])
     if wait and dry_run:
@@ -107,13 +107,15 @@ def submit(
         "image": image,
     }
     with client_for(log) as client:
-        checked = of_jobs(files or Document({"command": command}, "the command line"), client.sender, keys)
+        source = files or Document({"command": command}, "the command line")
         if dry_run:
-            _dry_run(client, checked, format)
+            from fairlog.cli.dry_run import show_dry_run
+
+            show_dry_run(client, convert_jobs(source, keys), format)
         elif wait:
-            _wait(client, checked, format)
+            _wait(client, of_jobs(source, client.sender, keys), format)
         else:
-            print_outcomes(client.send(checked), format)
+            print_outcomes(client.send(of_jobs(source, client.sender, keys)), format)
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str]]:
@@ -127,23 +129,6 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
     if files and shutil.which(files[0]) and not Path(files[0]).exists():
         raise BadInput(f"{files[0]}: no such job file; a command goes after `--`")
     return files, command
-
-
-def _dry_run(client: "Client", checked: "Submission", format: Format) -> None:
-    from fairlog.replay.dry_run import Verdict, dry_run
-
-    events = cast("list[JobSubmitted]", checked.expansion.events)
-    try:
-        verdicts = dry_run(client.log, events)
-    except NoLog:
-        verdicts = [Verdict(job.name, "valid", (), (), "", "There is no log to try it on.") for job in events]
-    # An unnamed job is called by its id, which only a real submission settles.
-    ids = {job.job_id for job in events}
-    verdicts = [each._replace(name="") if each.name in ids else each for each in verdicts]
-    columns = ("name", "verdict", "reason") if format is Format.TABLE else Verdict._fields
-    print_rows(columns, ([getattr(each, column) for column in columns] for each in verdicts), format)
-    if any(each.verdict in ("rejected", "fails") for each in verdicts):
-        raise typer.Exit(1)
 
 
 def _wait(client: "Client", checked: "Submission", format: Format) -> None:

@@ -27,7 +27,15 @@ def process_of(pod: Pod, payload: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def is_distributed(job: Job, payload: Mapping[str, Any]) -> bool:
-    return "frameworks" in payload or sum(job.template.wanted) > 1
+    return bool(payload.get("frameworks", {}).keys() - {"armada"}) or sum(job.template.wanted) > 1
+
+
+def waits_for_others(pod: Pod, payload: Mapping[str, Any]) -> bool:
+    """Whether a task that this pod's starts after has a pod that is not running yet."""
+    tasks = pod.job.template.spec.tasks
+    awaited = payload.get("frameworks", {}).get("volcano", {}).get("starts_after", {}).get(tasks[pod.task].name)
+    peers = pod.job.pods.values() if awaited else ()
+    return any(tasks[each.task].name in awaited and not (each.started or each.stopping) for each in peers)
 
 
 @lru_cache(maxsize=16)
@@ -75,7 +83,13 @@ class Peers:
         variables: dict[str, object] = {}
         if "pytorch" in self._frameworks or sum(self._job.template.wanted) > 1:
             variables |= self._pytorch(self._frameworks.get("pytorch", {}))
-        for name, make in (("tensorflow", self._tensorflow), ("volcano", self._volcano), ("adaptdl", self._adaptdl)):
+        makers = {
+            "tensorflow": self._tensorflow,
+            "volcano": self._volcano,
+            "adaptdl": self._adaptdl,
+            "armada": self._armada,
+        }
+        for name, make in makers.items():
             if name in self._frameworks:
                 variables |= make(self._frameworks[name])
         return {name: str(value) for name, value in variables.items()}
@@ -135,6 +149,19 @@ class Peers:
             word = volcano_word(task).upper()
             variables |= {f"VC_{word}_HOSTS": ",".join(hosts), f"VC_{word}_NUM": len(hosts)}
         return variables
+
+    def _armada(self, options: Mapping[str, Any]) -> dict[str, object]:
+        job, label = self._job, self._job.template.spec.topology_key
+        variables = {
+            "JOB_ID": job.id,
+            "QUEUE": job.template.spec.queue,
+            "JOB_SET_ID": job.notes.job_set,
+            "GANG_ID": options["gang_id"],
+            "GANG_CARDINALITY": options["gang_id"] and len(self._members),
+            "GANG_NODE_UNIFORMITY_LABEL_NAME": label,
+            "GANG_NODE_UNIFORMITY_LABEL_VALUE": self._pod.node.labels.get(label),
+        }
+        return {f"ARMADA_{name}": value for name, value in variables.items() if value}
 
     def _adaptdl(self, options: Mapping[str, Any]) -> dict[str, object]:
         job = self._job

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -29,10 +30,17 @@ class Client:
 
     Each call that writes waits up to `timeout` seconds for the scheduler's answer, if one is running.
     With `confirm=False` it returns as soon as the request is durable, and `outcomes` gives the answer later.
+    `on_note` is told of each key of a peer's file that has no effect, or another one.
     """
 
     def __init__(
-        self, log: Address | Log = None, *, sender: str | None = None, confirm: bool = True, timeout: float | None = 30
+        self,
+        log: Address | Log = None,
+        *,
+        sender: str | None = None,
+        confirm: bool = True,
+        timeout: float | None = 30,
+        on_note: Callable[[str], object] = warnings.warn,
     ) -> None:
         self._log = log if isinstance(log, Log) else None
         self._owns_log = self._log is None
@@ -41,6 +49,7 @@ class Client:
         self.sender = submission.os_user() if sender is None else submission.checked_sender(sender)
         self.confirm = confirm
         self.timeout = timeout
+        self.on_note = on_note
         self._decisions_end = 0, Deadline(0)
 
     @property
@@ -90,6 +99,8 @@ class Client:
 
     def send(self, checked: Submission) -> list[Outcome]:
         """Stores what `fairlog.ingester.submission` has checked. It creates a missing embedded log."""
+        for note in checked.notes:
+            self.on_note(note)
         if not checked.requests:
             return []
         log = self._open(create=self._is_missing())

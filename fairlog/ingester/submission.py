@@ -12,6 +12,8 @@ from fairlog.events.requests import ConfigFile, Fault, limits
 from fairlog.events.requests.raw import RawEvent, parse_event
 from fairlog.ingester.expand import expand
 from fairlog.ingester.files import Document, File, load_documents, load_lines
+from fairlog.ingester.formats import APPLY, SUBMIT, convert
+from fairlog.ingester.formats.conversion import Conversion
 
 Source = Mapping[str, Any] | File | Document | Iterable["Source"]  # keys and values, a file, or a list of these
 
@@ -33,6 +35,7 @@ class Submission:
     def __init__(self, documents: Sequence[Document], sender: str, stream: Stream | None = None) -> None:
         self.documents = documents
         self.sender = sender
+        self.notes: list[str] = []  # on what a peer's file lost in conversion
         self.requests: list[RawEvent] = []
         for document in documents:
             try:
@@ -83,8 +86,30 @@ def _as_event(document: Document, type: str, keys: Mapping[str, Any]) -> Documen
 
 def of_jobs(source: Source, sender: str, keys: Mapping[str, Any] | None = None) -> Submission:
     """`keys` replace each job's own."""
+    return of_converted(_complete(convert_jobs(source, keys)), sender)
+
+
+def convert_jobs(source: Source, keys: Mapping[str, Any] | None = None) -> Conversion:
     given = {key: value for key, value in (keys or {}).items() if value is not None}
-    return Submission([_as_event(each, "job_submitted", given) for each in _documents(source, load_documents)], sender)
+    return convert(_documents(source, load_documents), SUBMIT, given)
+
+
+def of_converted(conversion: Conversion, sender: str) -> Submission:
+    """Whatever the conversion still needs, so only a dry run calls this itself."""
+    options = conversion.options
+    documents = [_as_event(each, "job_submitted", options if is_own else {}) for each, _, is_own in conversion.requests]
+    return _noted(Submission(documents, sender), conversion)
+
+
+def _complete(conversion: Conversion) -> Conversion:
+    if conversion.needs:
+        raise BadInput("\n".join(map(str, conversion.needs)))
+    return conversion
+
+
+def _noted(submission: Submission, conversion: Conversion) -> Submission:
+    submission.notes = list(map(str, conversion.notes))
+    return submission
 
 
 def of_events(source: Source, sender: str, stream: Stream | None = None) -> Submission:
@@ -94,7 +119,8 @@ def of_events(source: Source, sender: str, stream: Stream | None = None) -> Subm
 
 def of_config(source: Source, sender: str) -> Submission:
     """One change, whatever the number of files, so that it is taken whole. Later files win, key by key."""
-    documents = list(_documents(source, load_documents))
+    conversion = _complete(convert(_documents(source, load_documents), APPLY, {}))
+    documents = [each.document for each in conversion.requests]
     for document in documents:
         if document.parse(ConfigFile) == ConfigFile():
             raise document.bad_input(Fault("expected config or queues"))
@@ -110,7 +136,7 @@ def of_config(source: Source, sender: str) -> Submission:
                 queues.setdefault(str(keys["name"]), {}).update(_set_keys(keys))
         merged = {"config": config | {"priority_classes": classes}, "queues": list(queues.values())}
         documents = [Document(merged, " and ".join(dict.fromkeys(each.place for each in documents if each.place)))]
-    return Submission([_as_event(documents[0], "configured", {})], sender)
+    return _noted(Submission([_as_event(documents[0], "configured", {})], sender), conversion)
 
 
 def _set_keys(keys: dict[str, Any] | None) -> dict[str, Any]:

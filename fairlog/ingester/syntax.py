@@ -7,6 +7,7 @@ An unquoted scalar becomes a number or a boolean only if that prints back as it 
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -78,10 +79,15 @@ def parse_yaml(text: str) -> list[Any]:
         raise BadSyntax("not valid YAML: it holds a control character") from None
 
 
+@lru_cache(maxsize=1)  # a converted file may have many notes, each with its line
+def _nodes(text: str) -> list[Any]:
+    return list(yaml.compose_all(text.expandtabs(1), _Loader))
+
+
 def line_of(text: str, document: int, location: Location) -> int | None:
     """The line of a key or item in text that has been parsed, or of the nearest thing around it."""
     try:
-        node = list(yaml.compose_all(text.expandtabs(1), _Loader))[document]
+        node = _nodes(text)[document]
     except (yaml.YAMLError, IndexError, RecursionError):
         return None
     line: int = node.start_mark.line

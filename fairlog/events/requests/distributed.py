@@ -1,6 +1,8 @@
 """How a job's pods find each other and are reached: frameworks, services and ingress. Only executors read these."""
 
 import re
+from collections.abc import Collection, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -21,6 +23,7 @@ class ServiceRequest(Request):
     type: Literal["ClusterIP", "NodePort"] = "ClusterIP"
     ports: Ports = ()
     headless: bool = False
+    task: NameOrEmpty = ""  # whose pods it reaches; empty for all
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -37,6 +40,7 @@ class IngressRequest(Request):
     ports: Ports
     annotations: Annotated[dict[LabelKey, Text], Field(max_length=limits.ENTRIES)] = Field(default_factory=dict)
     tls_secret: NameOrEmpty = ""
+    task: NameOrEmpty = ""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -63,6 +67,12 @@ class TensorFlow(Request):
 
 class Volcano(Request):
     hosts: bool = True  # also list every task's hosts, as its svc plugin does
+    # By task, the tasks whose pods must be running before its own are created.
+    starts_after: Annotated[dict[Word, Few[Word]], Field(max_length=limits.ENTRIES)] | None = None
+
+
+class Armada(Request):
+    gang_id: NameOrEmpty = ""
 
 
 class AdaptDL(Request):
@@ -75,6 +85,19 @@ class FrameworksRequest(Request):
     tensorflow: TensorFlow | None = None
     volcano: Volcano | None = None
     adaptdl: AdaptDL | None = None
+    armada: Armada | None = None
+
+
+def waiting_fault(waits: Mapping[str, Sequence[str]], names: Collection[str]) -> tuple[str, str] | None:
+    """A task that could never start, and why."""
+    for task, awaited in waits.items():
+        if unknown := [name for name in (task, *awaited) if name not in names]:
+            return task, f"there is no task named {unknown[0]}"
+    try:
+        TopologicalSorter(waits).prepare()
+    except CycleError as error:
+        return error.args[1][0], "the tasks wait for each other in a cycle"
+    return None
 
 
 def _with_options(given: object) -> object:
@@ -91,6 +114,15 @@ class Distributed(Request):
     ) = None
     services: Few[ServiceRequest] = ()
     ingress: Few[IngressRequest] = ()
+
+    def check_task_names(self, names: list[str]) -> None:
+        for key in ("services", "ingress"):
+            for number, each in enumerate(getattr(self, key)):
+                if each.task and each.task not in names:
+                    raise Fault("the job has no task of this name", key, number, "task")
+        waits = (self.frameworks and self.frameworks.volcano and self.frameworks.volcano.starts_after) or {}
+        if cause := waiting_fault(waits, names):
+            raise Fault(cause[1], "frameworks", "volcano", "starts_after", cause[0])
 
     def distribution(self) -> dict[str, Any]:
         if not (self.frameworks or self.services or self.ingress):

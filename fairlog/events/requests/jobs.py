@@ -136,6 +136,8 @@ class JobRequest(Pods, Distributed):
     def _check_job(self) -> Self:
         if self.min_success and self.min_success > (pods := sum(each.replicas for each in self.tasks or (self,))):
             raise Fault(f"{self.min_success} is above the job's number of pods, {pods}", "min_success")
+        if self.frameworks or self.services or self.ingress:
+            self.check_task_names([task.name for task in self.tasks])
         if self.tasks:
             self._check_tasks()
             return self

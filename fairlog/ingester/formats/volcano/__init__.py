@@ -1,0 +1,1 @@
+"""Volcano's jobs, flows, queues and scheduler configuration."""
