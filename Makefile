@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-long lint
+.PHONY: demo test test-long test-faults lint
 
 demo: .venv/installed
 	$(BIN)/fairlog demo
@@ -12,6 +12,13 @@ test: lint
 HISTORIES ?= 10000
 test-long: .venv/installed
 	$(BIN)/python -m tests.properties.run --count $(HISTORIES)
+
+FAULTS ?= 200
+JOBS ?= 100000
+SEED ?= 1
+test-faults: .venv/installed
+	$(BIN)/python -m tests.faults.run --faults $(FAULTS) --jobs $(JOBS) --seed $(SEED)
+	$(BIN)/python -m tests.faults.run --embedded --faults 100 --jobs 20000 --seed $(SEED)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

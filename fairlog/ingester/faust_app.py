@@ -98,8 +98,8 @@ class Ingester:
         """Returns only once every message is durable in `events`."""
         messages = []
         for each in received:
-            stream = self._streams[each.topic]
-            messages.append(Message(stream, self._log.source_name(stream, each.partition), each.offset, each.value))
+            stream, value = self._streams[each.topic], unreadable.take(each.value)
+            messages.append(Message(stream, self._log.source_name(stream, each.partition), each.offset, value))
         self._check_topics()
         for batches in _batches(messages):
             # One at a time: were a record stored after an earlier one failed, the retry would pass for a repeat.
@@ -166,7 +166,7 @@ def _credentials(security: Security) -> Any:
 async def main(address: str) -> NoReturn:
     """Runs until its input closes or it is told to stop. The last line of its output says why it failed."""
     logging.disable()
-    unreadable.pass_on_as_garbage()
+    unreadable.guard_fetches()
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.add_reader(sys.stdin, lambda: (loop.remove_reader(sys.stdin), stop.set()))  # type: ignore[func-returns-value]
     for number in (signal.SIGINT, signal.SIGTERM):

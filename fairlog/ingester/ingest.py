@@ -28,6 +28,10 @@ class Message(NamedTuple):
     value: bytes | None  # None is a tombstone
 
 
+class Unreadable(bytes):
+    """In place of a value that could not be had, the reason."""
+
+
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
@@ -68,6 +72,8 @@ def _events_of(message: Message, first_origin: int) -> tuple[list[Row], list[str
 
 
 def _decode(value: bytes) -> object:
+    if isinstance(value, Unreadable):
+        raise Fault(value.decode())
     if not value:
         raise Fault("the message is empty")
     if len(value) > limits.MESSAGE_BYTES:

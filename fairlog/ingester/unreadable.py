@@ -1,41 +1,111 @@
-"""Keeps one message with a header name that is not UTF-8 from stopping every ingester for ever.
+"""Keeps what brokers will store, and aiokafka cannot cope with, from stopping every ingester for ever.
 
-Brokers store such a message, and aiokafka raises each time it meets it, with no way past. Here it and the rest of its
-producer's batch, which cannot be reached, arrive as bytes that `ingest` rejects.
+aiokafka raises each time it meets a header name that is not UTF-8, with no way past. It unpacks a batch to any size,
+and Faust buffers thousands of messages however large. Here the rest of a batch that cannot be read arrives as values
+that `ingest` rejects, and fetching waits while too many bytes are held.
 """
 
+import gc
+import sys
+import time
 from collections.abc import Iterator
+from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
 
+import cramjam
 from aiokafka.consumer import fetcher
 from aiokafka.record import MemoryRecords
 
-_GARBAGE = {"key": None, "value": b"\xff", "headers": (), "timestamp": 0, "timestamp_type": 0, "checksum": None}
+from fairlog.events.requests import limits
+from fairlog.ingester.ingest import Unreadable
+
+HELD_BYTES = 32_000_000
+LARGE_BYTES = 16_000  # smaller values are not counted, since Faust bounds their number
+_UNUSED = {"key": None, "headers": (), "timestamp": 0, "timestamp_type": 0, "checksum": None}
 
 
-def pass_on_as_garbage() -> None:
+class _Large(bytearray):
+    """Counts as held until it is emptied or dropped."""
+
+    held: dict[int, int] = {}  # noqa: RUF012 (shared on purpose)
+
+    def __init__(self, value: bytes) -> None:
+        super().__init__(value)
+        self.held[id(self)] = len(value)
+
+    def release(self) -> None:
+        self.clear()
+        self.__del__()
+
+    def __del__(self) -> None:
+        self.held.pop(id(self), None)
+
+
+def take(value: bytes | bytearray | None) -> bytes | None:
+    """A message's value, once."""
+    if isinstance(value, bytearray):
+        value, large = bytes(value), value
+        if isinstance(large, _Large):
+            large.release()
+    return value
+
+
+def guard_fetches() -> None:
     """For the whole process."""
-    fetcher.MemoryRecords = lambda data: _Tolerant(MemoryRecords(data))
+    fetcher.MemoryRecords = _Fetch
+    for name in ("aiokafka.record.default_records", "aiokafka.record._crecords.default_records"):
+        if module := sys.modules.get(name):
+            for codec in ("gzip", "lz4", "zstd"):  # snappy cannot pack more than about twentyfold
+                setattr(module, f"{codec}_decode", partial(_unpack, getattr(cramjam, codec)))
 
 
-class _Tolerant:
-    """Wraps a fetch's batches, and in turn each batch."""
+@cache
+def _room() -> memoryview:
+    return memoryview(bytearray(limits.KAFKA_BATCH_BYTES))
 
-    def __init__(self, wrapped: Any) -> None:
-        self._wrapped = wrapped
+
+def _unpack(codec: Any, packed: bytes) -> bytes:
+    return bytes(_room()[: codec.decompress_into(packed, _room())])
+
+
+class _Fetch:
+    def __init__(self, data: bytes) -> None:
+        self._batches, self._is_new = MemoryRecords(data), True
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._wrapped, name)
+        return getattr(self._batches, name)
 
-    def next_batch(self) -> "_Tolerant":
-        return _Tolerant(self._wrapped.next_batch())
+    def has_next(self) -> bool:
+        """What is left out is fetched again. A first answer of no would be taken for a record too large to fetch."""
+        is_new, self._is_new = self._is_new, False
+        if is_new or sum(_Large.held.copy().values()) < HELD_BYTES:
+            return bool(self._batches.has_next())
+        time.sleep(0.1)
+        gc.collect()  # frees any messages that Faust dropped in a rebalance
+        return False
+
+    def next_batch(self) -> "_Batch":
+        return _Batch(self._batches.next_batch())
+
+
+class _Batch:
+    def __init__(self, batch: Any) -> None:
+        self._batch = batch
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._batch, name)
 
     def __iter__(self) -> Iterator[Any]:
         reached = self.base_offset
         try:
-            for record in self._wrapped:
-                reached = record.offset + 1
-                yield record
+            for record in self._batch:
+                reached, value = record.offset + 1, record.value
+                value = _Large(value) if value and len(value) > LARGE_BYTES else value
+                yield SimpleNamespace(offset=record.offset, value=value, **_UNUSED)
+            return
         except UnicodeDecodeError:
-            yield from (SimpleNamespace(offset=offset, **_GARBAGE) for offset in range(reached, self.next_offset))
+            value = Unreadable(b"a header name in its Kafka batch is not UTF-8")
+        except cramjam.DecompressionError:
+            value = Unreadable(b"its Kafka batch does not unpack within the limit of %d bytes" % len(_room()))
+        yield from (SimpleNamespace(offset=each, value=value, **_UNUSED) for each in range(reached, self.next_offset))

@@ -21,5 +21,6 @@ SUBMISSION_BYTES = 256_000_000
 
 # One Kafka message, uncompressed, and what it may expand to. Smaller, since other producers wait behind it.
 MESSAGE_BYTES = 4_000_000
+KAFKA_BATCH_BYTES = 16_000_000  # the messages that a producer compressed together
 MESSAGE_EVENTS = ARRAY_SIZE
 MESSAGE_STORED_BYTES = 64_000_000
