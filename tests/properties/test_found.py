@@ -29,7 +29,7 @@ SCRIPTS = {
         SETTLE,
         publish(job("b")),
     ],
-    "an expired executor stays so while it has no nodes": [
+    "an expired executor that lost its nodes comes back as a new one": [
         publish(node(executor="west"), job("a")),
         SETTLE,
         Step("heartbeats", ("west", False)),

@@ -28,7 +28,6 @@ EXPLANATORY = {
         decisions.JobBlocked,
     )
 }
-SCHEDULING = {tag_of(layout) for layout in (decisions.JobLeased, decisions.JobPreempted, decisions.RoomHeld)}
 JOB_PREEMPTED = tag_of(decisions.JobPreempted)
 
 
@@ -43,6 +42,7 @@ class Checker:
         self._loops = LoopWatch()
         self._victims: dict[str, list[Victim]] = {}  # by claimant, until its hold
         self._fair_shares: dict[str, FairShares] = {}  # by pool
+        self._needs_shares = False  # in this cycle
 
     def check(self, log: Log) -> Iterator[Finding]:
         """Raises LogDamaged if the history cannot be read."""
@@ -60,11 +60,9 @@ class Checker:
         cluster.leased.clear()
         if self._intake.enter(step):
             self._loops.forget()
-        needs_shares = any(row[-1] == JOB_PREEMPTED and typed(row).rule == "fair_share" for row in rows)
+        self._fair_shares = {}
+        self._needs_shares = any(row[-1] == JOB_PREEMPTED and typed(row).rule == "fair_share" for row in rows)
         for row in rows:
-            if needs_shares and row[-1] in SCHEDULING:
-                pools = {node.pool for node in cluster.nodes.values()}
-                self._fair_shares, needs_shares = {pool: FairShares(cluster, pool) for pool in pools}, False
             yield from self._judge_decision(typed(row))
         while self._victims:
             claimant, victims = self._victims.popitem()
@@ -136,6 +134,7 @@ class Checker:
             Pod(job, lease, number, index, self._node(name), now_ms, cluster.cycle)
             for lease, number, index, name in event.pods
         ]
+        self._fix_demand(pods[0].node.pool)
         cluster.set_hold(job, None)
         yield from judge_lease(cluster, job, pods, hold.spots if hold else [])
         if job.pool is None:
@@ -153,6 +152,8 @@ class Checker:
     def _evict(self, job: Job, event: decisions.JobPreempted) -> None:
         cluster = self.cluster
         pods = [pod for pod in (job.pods.values() if event.whole else _pods(job, event.leases)) if not pod.stopping]
+        for pod in pods:
+            self._fix_demand(pod.node.pool)
         units = [pods] if event.whole and pods else [[pod] for pod in pods]
         victims = self._victims.setdefault(event.claimant_id, [])
         held = job.hold.spots if event.whole and job.hold else []
@@ -168,6 +169,7 @@ class Checker:
     def _hold(self, job: Job, event: decisions.RoomHeld) -> Iterator[Fault]:
         cluster, victims = self.cluster, self._victims.pop(job.id, [])
         spots = [(number, self._node(name)) for number, name in event.pods]
+        self._fix_demand(spots[0][1].pool)
         if job.hold and victims:
             message = "evicted for a claimant that already had room held"
             yield from (Fault(Invariant.FORBIDDEN_EVICTION, (victim.job.id, job.id), message) for victim in victims)
@@ -181,6 +183,11 @@ class Checker:
         reclaimed = any(ACTION_OF_RULE.get(victim.event.rule) == "reclaim" for victim in victims)
         held = [(job.kind.spec.tasks[number], node) for number, node in spots]
         cluster.set_hold(job, Hold(claim.pool, held, reclaimed, cluster.has_reservation(job, claim.pool)))
+
+    def _fix_demand(self, pool: str) -> None:
+        """Fair shares stand from a pool's first lease, hold or eviction to the end of the cycle."""
+        if self._needs_shares and pool not in self._fair_shares:
+            self._fair_shares[pool] = FairShares(self.cluster, pool)
 
     def _node(self, name: str) -> Node:
         """A node that was never reported counts as one that is gone."""

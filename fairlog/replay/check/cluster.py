@@ -110,8 +110,15 @@ class Cluster:
                     node.foreign.add(pod.report.resources)
         elif node.report == report and not node.removed:
             return
+        executor = node.report.executor
         node.describe(report)
+        self.forget_if_idle(executor)
         self.reshaped(node)
+
+    def forget_if_idle(self, executor: str) -> None:
+        """An executor that has lost its last node is a new one when it next reports a node."""
+        if executor in self.silent and all(n.removed or n.report.executor != executor for n in self.nodes.values()):
+            self.silent.remove(executor)
 
     def reshaped(self, *nodes: Node) -> None:
         """To be called when anything but the leases and holds of these nodes has changed."""

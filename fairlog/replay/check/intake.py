@@ -73,6 +73,7 @@ class Intake:
                 cluster.reshaped(node)
             case inputs.NodeRemoved() if node := cluster.nodes.get(event.name):
                 node.removed, node.cordoned_by_operator = True, False
+                cluster.forget_if_idle(node.report.executor)
                 cluster.reshaped(node)
             case inputs.ForeignPodReported():
                 cluster.report_foreign(event.name, event)
