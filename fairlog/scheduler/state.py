@@ -166,7 +166,7 @@ class State:
         template.shapes, template.minimum, template.wanted = tuple(shapes), tuple(minimum), tuple(wanted)
         template.need = shapes[0] if need == shapes[0].amount else Ask(lanes, need)
         template.node_need = Ask(lanes, need - (need & self.floating)) if self.floating else template.need
-        template.full = full
+        template.full, template.holds = full, (template.need.asked if full == need else lanes.nonzero(full)) | 1
         template.group.derive(lanes)
         for group in template.groups.values():
             group.derive(lanes)

@@ -194,7 +194,7 @@ class Round:
             and (spots := find_spots(state.matcher, index, group, rooms, self.spread, job.notes.avoid))
         ):
             return spots, None
-        if not self._donors.seats:
+        if not self._donors.seats or screen.is_hopeless(seat, group):
             return None
         rules = EvictionRules(state.lanes, self._donors, seat, group, screen.preempts)
         barred = self.backfill.promised if rooms else ()

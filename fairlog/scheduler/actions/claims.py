@@ -14,6 +14,7 @@ from fairlog.scheduler.state import State
 
 # After this many nodes on which only the shares stood in the way, a reclaim looks for lone victims only.
 MAX_REFUSALS = 4
+Donor = tuple[Seat, bool, int]  # whether its surplus pods are meant, and the lanes of which a victim must hold one
 
 
 class Claim:
@@ -23,7 +24,7 @@ class Claim:
     """
 
     __slots__ = (
-        "_barred", "_ceiling", "_index", "_is_lone", "_reachable", "_refusals", "_rooms", "_rules", "_state",
+        "_barred", "_ceiling", "_index", "_is_lone", "_reach", "_refusals", "_rooms", "_rules", "_state",
         "_wasteful_above", "spots", "victims",
     )  # fmt: skip
     spots: Spots
@@ -34,7 +35,7 @@ class Claim:
     ) -> None:
         self._state, self._rules, self._index, self._rooms, self._barred = state, rules, index, rooms, barred
         self._ceiling: int | None = None  # the highest class whose whole jobs may go; None for surplus pods only
-        self._reachable: dict[Seat | None, bool] = {}
+        self._reach: dict[Seat | None, int] = {}
         self._refusals = 0
         # One pod that only room keeps out has tried every node as it is, so only its victims' nodes can take it.
         self._is_lone = rules.group.pods == 1 and not rules.seat.caps
@@ -54,7 +55,7 @@ class Claim:
 
     def _attempt(self) -> bool:
         rules, shapes = self._rules, self._rules.group.template.shapes
-        self._reachable = {}
+        self._reach = {}
         for within in domains(self._state.matcher, self._index, rules.group):
             for tasks in task_orders(rules.group):
                 plan = Plan(self._index, dict(self._rooms), within)
@@ -77,8 +78,8 @@ class Claim:
         if self._has_headroom(cap):
             return True
         need, victims, lanes = self._rules.group.need, self.victims, self._state.lanes
-        seats = ((seat, surplus) for seat, surplus in self._seats_to_search() if cap in seat.meters)
-        for pod in (pod for each in seats for pod in self._pods_of(*each)):
+        donors = (donor for donor in self._donors_in_order() if cap in donor[0].meters)
+        for pod in (pod for donor in donors for pod in self._pods_of(donor)):
             headroom = cap.limit - cap.use - cap.stuck + victims.gone.get(cap, 0)
             lacking = ~(headroom + need.probe) & need.asked & cap.limited
             helps = lacking & lanes.nonzero(pod.job.template.shapes[pod.task].charge)
@@ -90,12 +91,12 @@ class Claim:
         victims, plan = self.victims, self.victims.plan
         if not self._is_lone:
             count = plan.place(task, shape, count)
-        tried: set[tuple[Node, bool]] = set()
+        tried: set[tuple[Node, int]] = set()
         self._refusals = 0
         while count:
             mark = len(victims.chosen)
-            for seat, surplus in self._seats_to_search():
-                if node := self._free_a_node(seat, surplus, shape, tried):
+            for donor in self._donors_in_order():
+                if node := self._free_a_node(donor, shape, tried):
                     break
             else:
                 return False
@@ -104,46 +105,46 @@ class Claim:
                 count = plan.fill(task, shape, count, freed)
         return True
 
-    def _free_a_node(self, seat: Seat, surplus: bool, shape: Shape, tried: set[tuple[Node, bool]]) -> Node | None:
+    def _free_a_node(self, donor: Donor, shape: Shape, tried: set[tuple[Node, int]]) -> Node | None:
         victims, plan, donors = self.victims, self.victims.plan, self._rules.donors
-        probe, asked, rooms = shape.probe, shape.asked, plan.rooms
-        lone_only = False
-        allowed = shape.constraint.nodes
+        probe, asked, rooms, allowed = shape.probe, shape.asked, plan.rooms, shape.constraint.nodes
         few = plan.within or (allowed if len(allowed) * FEW < len(self._index.key_of) else None)
-        for pod in self._pods_of(seat, surplus, few):
-            node, template = pod.node, pod.job.template
+        lone_only, refused = False, None
+        for pod in self._pods_of(donor, few):
+            node, job = pod.node, pod.job
             room = rooms[node] if node in rooms else node.free + node.stopping
-            alone = (room + template.shapes[pod.task].amount + probe) & asked == asked
-            if alone and plan.suits(node, shape):
+            alone = (room + job.template.shapes[pod.task].amount + probe) & asked == asked
+            if alone and refused != (job, pod.task) and plan.suits(node, shape):
                 mark = len(victims.chosen)
-                if victims.take(pod, self._ceiling) and (not node.devices or shape.fits(rooms[node])):
+                if not victims.take(pod, self._ceiling):
+                    refused = (job, pod.task)
+                elif not node.devices or shape.fits(rooms[node]):
                     return node
                 victims.undo(mark)
             if lone_only:
                 continue
             if lone_only := self._refusals >= MAX_REFUSALS:
-                largest = donors.largest_pods(seat)
+                largest = donors.largest_pods(donor[0])
                 if not any(shape.fits(each + largest) for each in (*self._index.ceilings, *rooms.values())):
                     return None
-            elif (room + donors.evictable(node) + probe) & asked == asked:
-                attempt = (node, template.need.amount > self._wasteful_above)
-                if attempt not in tried and plan.suits(node, shape) and self._clear(*attempt, shape, room):
+                continue
+            most = self._wasteful_above if job.template.need.amount <= self._wasteful_above else donors.any_amount
+            amount, pods = donors.open_on(node, most)
+            if (room + amount + probe) & asked == asked and (node, most) not in tried:
+                if plan.suits(node, shape) and self._clear(node, pods, shape, room):
                     return node
-                tried.add(attempt)
+                tried.add((node, most))
         return None
 
-    def _clear(self, node: Node, wasteful: bool, shape: Shape, room: int) -> bool:
+    def _clear(self, node: Node, pods: list[Pod], shape: Shape, room: int) -> bool:
         """Takes several victims on one node: in order, or failing that the largest first, which needs the fewest."""
-        victims, reachable = self.victims, self._reachable
+        victims, reach = self.victims, self._reach
         amounts: dict[Pod, int] = {}
-        for pod in node.pods:
-            job = pod.job
-            if (
-                (reachable[job.seat] if job.seat in reachable else self._reaches(job.seat))
-                and (wasteful or job.template.need.amount <= self._wasteful_above)
-                and victims.is_open(pod)
-            ):
-                amounts[pod] = job.template.shapes[pod.task].amount
+        for pod in pods:
+            seat, template = pod.job.seat, pod.job.template
+            lanes = reach[seat] if seat in reach else self._reach_of(seat)
+            if lanes & template.holds and pod not in victims.pods and pod not in victims.barred:
+                amounts[pod] = template.shapes[pod.task].amount
         if not shape.fits(room + sum(amounts.values())):
             return False
         mark = len(victims.chosen)
@@ -177,10 +178,10 @@ class Claim:
             total += gain
         return total
 
-    def _reaches(self, seat: Seat | None) -> bool:
+    def _reach_of(self, seat: Seat | None) -> int:
         assert seat
-        reaches = self._reachable[seat] = seat in self._rules.donors.seats and self._rules.may_reach(seat, True)
-        return reaches
+        lanes = self._reach[seat] = self._rules.reach(seat, True) if seat in self._rules.donors.seats else 0
+        return lanes
 
     def _level(self, account: Account) -> float:
         gone = self.victims.gone.get(account)
@@ -196,22 +197,24 @@ class Claim:
             pods = [pod for pod in pods if pod.job.seat and places[pod.job.seat] == first]
         return max(pods, key=lambda pod: (pod.job.template.need.amount <= most, pod.job.rank, pod.lease))
 
-    def _seats_to_search(self) -> Iterator[tuple[Seat, bool]]:
-        """Each with whether its surplus pods are meant."""
+    def _donors_in_order(self) -> Iterator[Donor]:
         rules = self._rules
         for surplus in (True, False) if rules.donors.growing else (False,):
             for priority in rules.donors.priorities:
                 if not surplus and (self._ceiling is None or priority > self._ceiling):
                     return
                 for seat in self._seats_in_order(rules.seat.pool.root, priority, 0):
-                    if rules.may_reach(seat, surplus):
-                        yield seat, surplus
+                    if lanes := rules.reach(seat, surplus):
+                        yield seat, surplus, lanes
 
-    def _pods_of(self, seat: Seat, surplus: bool, on: Collection[Node] | None = None) -> Iterator[Pod]:
+    def _pods_of(self, donor: Donor, on: Collection[Node] | None = None) -> Iterator[Pod]:
+        seat, surplus, lanes = donor
         victims, most, last = self.victims, self._wasteful_above, list[Job]()
         ranked = self._rules.donors.jobs_on(on).get(seat, ()) if on else seat.growing if surplus else seat.running
         for jobs in (reversed(ranked), last):
             for job in jobs:
+                if not lanes & job.template.holds:
+                    continue
                 if job.template.need.amount > most and jobs is not last:
                     last.append(job)
                     continue

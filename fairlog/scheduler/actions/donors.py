@@ -26,10 +26,11 @@ class Donors:
         self.changed: dict[Account, None] = {}  # namespaces whose use is not yet ranked
         self._rankings: dict[Account, list[Entry]] = {}
         self._entries: dict[Account, Entry] = {}
-        self._evictable: dict[Node, int] = {}
+        self._open: dict[Node, dict[int, tuple[int, list[Pod]]]] = {}
         self._largest: dict[Seat, int] = {}
         self._protected: dict[Account, float] = {}
         self._jobs_on: dict[int, dict[Seat | None, list[Job]]] = {}
+        self.any_amount = state.lanes.signs
         self._steps: dict[tuple[int, ...], list[Step]] = {}
         self._shares: FairShares | None = None
 
@@ -75,12 +76,24 @@ class Donors:
                 found.setdefault(job.seat, []).append(job)
         return found
 
-    def evictable(self, node: Node) -> int:
-        """At least what evictions could free on the node."""
-        if (amount := self._evictable.get(node)) is None:
-            pods = [pod for pod in node.pods if pod.job.template.preemptible and not pod.stopping]
-            amount = self._evictable[node] = sum([pod.job.template.shapes[pod.task].amount for pod in pods])
-        return amount
+    def is_open(self, pod: Pod) -> bool:
+        """Preemptible, old enough and not yet stopping."""
+        template, state = pod.job.template, self._state
+        return (
+            not pod.stopping
+            and template.preemptible
+            and pod.cycle != state.cycle
+            and pod.leased_at + template.priority_class.min_runtime_ms <= state.now
+        )
+
+    def open_on(self, node: Node, most: int) -> tuple[int, list[Pod]]:
+        """What the node's open pods take, and those pods, leaving out jobs whose minimum is above `most`."""
+        known = self._open.setdefault(node, {})
+        if most not in known:
+            pods = [pod for pod in node.pods if not pod.stopping and pod.job.template.need.amount <= most]
+            pods = list(filter(self.is_open, pods))
+            known[most] = sum([pod.job.template.shapes[pod.task].amount for pod in pods]), pods
+        return known[most]
 
     def largest_pods(self, seat: Seat) -> int:
         """In each resource, at least the most that one of its victims' pods has."""
@@ -90,8 +103,7 @@ class Donors:
         return self._largest[seat]
 
     def evicting(self, pod: Pod) -> None:
-        if pod.node in self._evictable:
-            self._evictable[pod.node] -= pod.job.template.shapes[pod.task].amount
+        self._open.pop(pod.node, None)
 
     def steps(self, priority: int, surplus: bool, preempts: bool, reclaims: bool, guaranteed: bool) -> list[Step]:
         """How a claimant's search widens: preempt, then reclaim; surplus pods, then whole jobs class by class."""

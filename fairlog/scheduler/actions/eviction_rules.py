@@ -4,9 +4,10 @@ from fairlog.scheduler.actions.donors import TOLERANCE, Donors
 from fairlog.scheduler.actions.guarantees import guarantors, is_within, shelters
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Meter, Seat
-from fairlog.scheduler.model.vectors import LANE_MASK, PLENTY, Ask, Lanes, whole_lanes
+from fairlog.scheduler.model.vectors import BIAS, LANE_MASK, PLENTY, SIGN_BIT, Ask, Lanes, whole_lanes
 
 Verdict = tuple[str, str, str, float, float, float]  # as in `JobPreempted`, from `rule` on
+ANY_LANE = -1
 Gone = dict[Meter, int]  # what the victims take off each meter
 
 
@@ -20,7 +21,7 @@ class EvictionRules:
         self.lanes, self.donors, self.seat, self.group, self.preempts = lanes, donors, seat, group, preempts
         self.guarantors = guarantors(seat, group.need) if seat.guarantors else ()
         self.levels: dict[Account, float] = {}  # the claimant's, with its job
-        self._excesses: dict[Seat, int | None] = {}
+        self._excesses: dict[Seat, tuple[int, int]] = {}  # the lane, and the amount
         # The search turns these two as it widens.
         self.reclaims = False
         self.spares_within = False  # victims within a guarantee go last
@@ -52,33 +53,34 @@ class EvictionRules:
             level = self.levels[account] = account.level_at(account.use + self.group.need.amount)
         return level
 
-    def may_reach(self, other: Seat, surplus: bool) -> bool:
-        """False if no pod of that seat could pass."""
+    def reach(self, other: Seat, surplus: bool) -> int:
+        """The lanes, one of which a victim from that seat must hold if it is to pass. 0 if none could."""
         if self.by_class(other, surplus):
-            return True
+            return ANY_LANE
         if (depth := self.parting(other)) is None:
-            return False
+            return 0
         if self.guarantors and len(self.guarantors[-1].path) > depth:
-            return True
+            return ANY_LANE
         side = other.account.path[depth]
-        level = side.level()
-        return (
-            other.priority <= self.seat.priority
-            and level > self.claimant_level(depth)
-            and level > self.donors.protected_level(side)
-        )
+        level, bar = side.level(), self.claimant_level(depth)
+        if other.priority > self.seat.priority or level <= bar or level <= self.donors.protected_level(side):
+            return 0
+        bar = max(bar, self.donors.protected_level(side)) / side.divisor / TOLERANCE
+        lanes = excess = 0
+        for shift, scale in side.scales:
+            if (over := (side.use >> shift & LANE_MASK) - int(bar * scale)) > 0:
+                excess = 0 if lanes else over << shift
+                lanes |= BIAS << shift
+        if excess and not self.by_class(other, True):
+            self._excesses[other] = lanes, excess
+        return lanes
 
     def excess(self, other: Seat) -> int | None:
         """If only fairness in one resource reaches the seat: how much its side may lose before its last victim."""
         if other not in self._excesses:
-            self._excesses[other] = None
-            if not self.guarantors and not self.by_class(other, True) and (depth := self.parting(other)) is not None:
-                side = other.account.path[depth]
-                bar = max(self.claimant_level(depth), self.donors.protected_level(side)) / side.divisor / TOLERANCE
-                over = [(shift, (side.use >> shift & LANE_MASK) - int(bar * scale)) for shift, scale in side.scales]
-                if len(over := [each for each in over if each[1] > 0]) == 1:
-                    self._excesses[other] = self.lanes.ones * PLENTY - (PLENTY - over[0][1] << over[0][0])
-        return self._excesses[other]
+            return None
+        lane, excess = self._excesses[other]
+        return (self.lanes.ones - (lane >> SIGN_BIT)) * PLENTY + excess
 
     def verdict(self, other: Seat, charge: int, surplus: bool, safe: bool, gone: Gone) -> Verdict | None:
         """`gone` includes this victim. A `safe` one started from a reservation, and not long enough ago."""

@@ -23,6 +23,7 @@ class Screen:
         self.guaranteed_only = False
         self.passed: set[Group] = set()
         self._failed: dict[tuple[object, ...], list[Group]] = {}
+        self._failed_claims: dict[tuple[object, ...] | None, list[tuple[float, Group]]] = {}
 
     def evicts(self, seat: Seat) -> bool:
         return seat.preempts and (self.preempts or self.reclaims)
@@ -51,7 +52,7 @@ class Screen:
                 if (room + probe) & asked == asked:
                     looked = True
                     if self._is_open(seat, group) and (
-                        (at > position and self._has_room(seat, group, index)) or self._may_claim(group, reach)
+                        (at > position and self._has_room(seat, group, index)) or self._may_claim(seat, group, reach)
                     ):
                         return at
                     break
@@ -64,11 +65,7 @@ class Screen:
             return False
         if self._failed and len(group.tasks) == 1:
             for failed in self._failed.get(self._likeness(seat, group), ()):
-                if (
-                    failed.pods <= group.pods
-                    and failed.shape.fits(group.shape.amount)
-                    and failed.need.fits(group.need.amount)
-                ):
+                if _covers(failed, group):
                     return False
         return True
 
@@ -81,8 +78,26 @@ class Screen:
                 return False
         return True
 
-    def _may_claim(self, group: Group, reach: list[int]) -> bool:
-        return any(map(group.need.fits, reach)) and still_fits(self._agenda.state.matcher, self._pool.unpinned, group)
+    def _may_claim(self, seat: Seat, group: Group, reach: list[int]) -> bool:
+        if not any(map(group.need.fits, reach)) or self.is_hopeless(seat, group):
+            return False
+        return still_fits(self._agenda.state.matcher, self._pool.unpinned, group)
+
+    def is_hopeless(self, seat: Seat, group: Group) -> bool:
+        """Whether a like job that asks for no more, from a queue with no higher share, has found no victims."""
+        if not self._failed_claims or not (failures := self._failed_claims.get(self._claim_likeness(seat, group))):
+            return False
+        level = _level_with(seat, group)
+        return any(least <= level and _covers(failed, group) for least, failed in failures)
+
+    def _claim_likeness(self, seat: Seat, group: Group) -> tuple[object, ...] | None:
+        """None unless all that sets the seat apart as a claimant is its class and the share of its topmost queue."""
+        if seat.caps or seat.guarantors or self._donors.growing or len(group.tasks) > 1:
+            return None
+        for account in seat.account.path:
+            if len(account.children) > 1:
+                return None
+        return seat.class_name, *self._likeness(seat, group)[1:]
 
     def reach(self, seat: Seat) -> list[int]:
         """Amounts, one of which a job must fit if any search for victims is to succeed."""
@@ -98,9 +113,20 @@ class Screen:
         """For the rest of the round this failure stands for like jobs that ask for more."""
         if len(group.tasks) == 1:
             self._failed.setdefault(self._likeness(seat, group), []).append(group)
+        if (likeness := self._claim_likeness(seat, group)) and not self.is_hopeless(seat, group):
+            self._failed_claims.setdefault(likeness, []).append((_level_with(seat, group), group))
 
     def _likeness(self, seat: Seat, group: Group) -> tuple[object, ...]:
         spec = group.template.spec
         limit = spec.time_limit_ms if self._pool.reservation else 0
         kind = (group.backing_off, group.surplus, group.domain, spec.topology_key, limit, self.guaranteed_only)
         return seat, group.shape.constraint, group.need.asked, kind
+
+
+def _covers(failed: Group, group: Group) -> bool:
+    return failed.need.fits(group.need.amount) and failed.pods <= group.pods and failed.shape.fits(group.shape.amount)
+
+
+def _level_with(seat: Seat, group: Group) -> float:
+    top = seat.account.path[0]
+    return top.level_at(top.use + group.need.amount)

@@ -17,10 +17,10 @@ Victim = tuple[list[Pod], Kind]  # one surplus pod, or a job's minimum
 
 
 class Victims:
-    __slots__ = ("_barred", "_kinds", "_rules", "_spent", "_state", "chosen", "gone", "plan", "pods", "verdicts")
+    __slots__ = ("_kinds", "_rules", "_spent", "_state", "barred", "chosen", "gone", "plan", "pods", "verdicts")
 
     def __init__(self, state: State, rules: EvictionRules, plan: Plan, barred: Collection[Pod]) -> None:
-        self._state, self._rules, self._barred = state, rules, barred
+        self._state, self._rules, self.barred = state, rules, barred
         self.plan = plan  # gains the victims' room
         self.chosen: list[Victim] = []
         self.pods: set[Pod] = set()
@@ -33,16 +33,7 @@ class Victims:
         return job.spare_pods(task) - self._spent.get((job, task), 0) if job.template.grows else 0
 
     def is_open(self, pod: Pod) -> bool:
-        """Preemptible, old enough, and not stopping, chosen or barred."""
-        template, state = pod.job.template, self._state
-        return (
-            template.preemptible
-            and not pod.stopping
-            and pod.cycle != state.cycle
-            and pod.leased_at + template.priority_class.min_runtime_ms <= state.now
-            and pod not in self.pods
-            and pod not in self._barred
-        )
+        return self._rules.donors.is_open(pod) and pod not in self.pods and pod not in self.barred
 
     def take(self, pod: Pod, highest_class: int | None) -> bool:
         """Adds an open pod if it is surplus, or else its whole job if its class allows, unless that breaks a rule."""

@@ -43,9 +43,9 @@ class Shape(Ask):
 
 class Template:
     __slots__ = (
-        "accepted", "admitted_through", "checked", "full", "group", "groups", "grows", "jobs", "minimum", "need",
-        "node_need", "packed", "pools", "preemptible", "priority_class", "reason", "seat_key", "shapes", "spec",
-        "wanted",
+        "accepted", "admitted_through", "checked", "full", "group", "groups", "grows", "holds", "jobs", "minimum",
+        "need", "node_need", "packed", "pools", "preemptible", "priority_class", "reason", "seat_key", "shapes",
+        "spec", "wanted",
     )  # fmt: skip
     # These follow from the spec and the settings; see `State.derive`.
     priority_class: PriorityClass
@@ -57,6 +57,7 @@ class Template:
     need: Ask  # the minimum's charge
     node_need: Ask  # the same without floating resources
     full: int  # the charge of all the pods it wants
+    holds: int  # the sign bits of the lanes that its pods have, and the lowest bit, so that it is never 0
     group: Group  # where its jobs wait
 
     def __init__(self, packed: bytes, spec: JobSpec) -> None:
