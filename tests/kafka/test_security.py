@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from confluent_kafka import KafkaError, KafkaException, Producer
@@ -16,8 +17,9 @@ from fairlog.errors import BadInput, LogUnavailable
 from fairlog.events.inputs import InputRejected, JobSubmitted, NodeReported
 from fairlog.events.kafka import KafkaLog
 from fairlog.events.kafka.security import load_security, variable
-from fairlog.events.kafka.writer import deliver
+from fairlog.events.kafka.writer import Writer, deliver
 from fairlog.events.log import Stream
+from fairlog.executors.output import Chunk, open_output, serving_output
 from fairlog.ingester import service
 from fairlog.ingester.service import serve
 from tests.support.admin import done
@@ -151,7 +153,17 @@ def test_each_role_works_with_its_own_acls_and_the_inbox_takes_only_jobs(log_of,
         assert candidacy.elected(30)
 
 
-@pytest.mark.parametrize("part", ["control", "events", "decisions", "meta"])
+def test_output_travels_under_the_acls_of_an_executor_and_a_user(log_of):
+    chunk = Chunk(0, b"words", True)
+    kept = SimpleNamespace(read=lambda *_: chunk)
+    with log_of("executor") as own, serving_output(own, kept, bool), log_of("user") as log:
+        with closing(open_output(log)) as output:
+            assert output.read("n1", "j-0", 0) == chunk
+        with pytest.raises(BadInput, match="ACLs"):
+            Writer(log.cluster).write("secure.output", [(None, b"forged")])
+
+
+@pytest.mark.parametrize("part", ["control", "events", "decisions", "meta", "output", "output-requests"])
 def test_a_producer_can_write_nowhere_else(folder, address, part):
     with pytest.raises(KafkaException) as raised:
         deliver(raw_producer(folder, address), f"secure.{part}", [(None, NODE)])
