@@ -37,7 +37,7 @@ def serve_holds(round_: Round) -> None:
 
 def _readiness(job: Job, seat: Seat, hold: Hold) -> str:
     """ready, if its room is free now; waiting, if stopping pods will free it; else unusable."""
-    template, used = job.template, Rooms()
+    template = job.template
     key = template.spec.topology_key
     if seat.account.cordoned or job.notes.finishing:
         return "unusable"
@@ -51,6 +51,7 @@ def _readiness(job: Job, seat: Seat, hold: Hold) -> str:
             if (cap.limit - cap.use - cap.stuck + seat.pool.lanes.signs) & binding != binding:
                 return "unusable"
     found = "ready"
+    used: Rooms = {}
     for task, node in hold.spots:
         shape = template.shapes[task]
         if not node.open or node.pool is not seat.pool or node not in shape.constraint.nodes:
@@ -97,4 +98,4 @@ def _elsewhere(round_: Round, job: Job, seat: Seat, hold: Hold) -> Spots | None:
     for task, node in hold.spots:
         shape = job.template.shapes[task]
         rooms[node] = -ONE_GPU if shape.fraction else rooms.get(node, node.free) + shape.amount
-    return find_spots(state.matcher, index, group, rooms, round_.spread, job.notes.avoid)
+    return find_spots(state.matcher, index, group, rooms, round_.free.spread, job.notes.avoid)

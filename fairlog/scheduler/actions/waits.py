@@ -81,7 +81,7 @@ def why_waiting(round_: Round, group: Group, shortfalls: Shortfalls) -> Reason |
             return cap.rule, *state.lanes.lack(headroom, need.amount, need.asked & cap.limited), cap.name
     if not fits(state.matcher, pool.room, group):
         return "room", *shortfalls.of(pool.room, group), pool.name
-    if pool.reservation and not round_.free_spots(seat, group):
+    if pool.reservation and not round_.free.spots(seat, group):
         return "reservation", "", 0, pool.reservation.job.id
     if round_.agenda.capped and (scope := round_.agenda.cap_in_the_way(seat, group.pods)) is not None:
         return "rate_cap", "", 0, scope

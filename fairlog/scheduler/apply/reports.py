@@ -9,11 +9,12 @@ from fairlog.scheduler.state import TROUBLES, State, Trouble
 
 
 def _live_pod(state: State, job_id: str, number: int) -> Pod | None:
-    job = state.jobs.get(job_id)
-    pod = job.pods.get(number) if job else None
-    if pod is None and state.observer:
-        state.observer.input_ignored("the lease is unknown or has ended")
-    return pod
+    try:
+        return state.jobs[job_id].pods[number]
+    except KeyError:
+        if state.observer:
+            state.observer.input_ignored("the lease is unknown or has ended")
+        return None
 
 
 def pod_started(state: State, row: Row, record: int) -> None:

@@ -163,7 +163,7 @@ def lease(state: State, job: Job, pods: Iterable[tuple[int, int, int, str]], poo
     if starting := job.phase != RUNNING:
         job.phase, job.pods = RUNNING, {}
         list_running(job, seat)
-        if since := job.notes.reserved_since:
+        if job.notes is not PLAIN and (since := job.notes.reserved_since):
             job.notes.reserved_since, job.notes.safe_until = 0, 2 * state.now - since
             state.wake(job, job.notes.safe_until)
         if template.grows:

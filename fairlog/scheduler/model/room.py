@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 FEW = 8  # if under one node in this many suits a pod, sorting those beats walking the index
 NODES_FOR_A_MISS = 100  # looking at this many costs about as much as one fruitless search
+STEPS_FOR_A_JUMP = 4  # about equal in cost
 NODE_NUMBER = (1 << TIE_BITS) - 1
 
 
@@ -114,16 +115,20 @@ class RoomIndex:
         """The first place from `at` whose node has room for the pod and suits it; past the end if there is none."""
         keys, probe, asked, amount = self._keys, shape.probe, shape.asked, shape.amount
         at, end = bisect_left(keys, amount, at), len(keys)
+        jump_at = at + STEPS_FOR_A_JUMP
         while at < end:
             key = keys[at]
-            if (lanes := (key + probe) & asked) != asked:
+            if (lanes := (key + probe) & asked) == asked:
+                if self._nodes[at] in shape.constraint.nodes:
+                    break
+                at += 1
+            elif at < jump_at:
+                at += 1
+            else:
                 # Jump past the nodes that equal this one above the highest lane it lacks, and lack that lane too.
                 above = (lanes ^ asked).bit_length() + 1
                 at = bisect_left(keys, amount + ((key >> above) - (amount >> above) << above), at + 1)
-            elif self._nodes[at] in shape.constraint.nodes:
-                break
-            else:
-                at += 1
+                jump_at = at + STEPS_FOR_A_JUMP
         return at
 
     def fitting(self, shape: Shape, within: Collection[Node] | None = None, spread: bool = False) -> Iterator[Node]:
