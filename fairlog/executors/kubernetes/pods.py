@@ -40,6 +40,7 @@ class _Entry:
     gone: bool = False
     existed: bool = False  # so it is never created again
     not_before: float = 0.0  # for its next call
+    stuck_since: float | None = None
     deleted: bool = False  # by us
     verdict: End | None = None  # the first cause of its end
     start_reported: bool = False
@@ -135,8 +136,12 @@ class Pods:
         if own.started and not (lease.started or entry.start_reported):
             entry.start_reported = True
             self._link.report_start(key)
-        if own.stuck and not (entry.verdict or lease.stopping) and self._is_due(key, own.stuck[0]):
-            entry.verdict = own.stuck[1]
+        if own.stuck and not (entry.verdict or lease.stopping):
+            patience_s, end = own.stuck
+            entry.stuck_since = entry.stuck_since or time.time()
+            entry.verdict = end if self._is_due(key, entry.stuck_since + patience_s) else None
+        else:
+            entry.stuck_since = None
         if own.end or entry.gone or (own.gone_by and self._is_due(key, own.gone_by + OVERDUE_S)):
             code = own.end.exit_code if own.end else None
             deletion = End("stopped", code) if lease.stopping else End("lost", code, own.disruption or DELETED)

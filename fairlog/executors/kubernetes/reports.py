@@ -48,10 +48,11 @@ def node_view(node: Manifest, cluster: Cluster, cluster_uid: str) -> NodeView:
 def foreign_report(pod: Manifest, cluster: Cluster) -> Report | None:
     """None for a pod that no scheduler may bind: it is gated, or is being deleted."""
     metadata, spec = pod["metadata"], pod["spec"]
-    report: Report = {
-        "name": cluster.named(f"{metadata['namespace']}/{metadata['name']}"),
-        "resources": {name: as_quantity(name, each) for name, each in effective_request(spec)},
-    }
+    try:
+        resources = {name: as_quantity(name, each) for name, each in effective_request(spec)}
+    except ValueError:  # a quantity such as 1e9999, which no node takes
+        return None
+    report: Report = {"name": cluster.named(f"{metadata['namespace']}/{metadata['name']}"), "resources": resources}
     if node := spec.get("nodeName"):
         return report | {"node": cluster.named(node)}
     if spec.get("schedulingGates") or metadata.get("deletionTimestamp"):

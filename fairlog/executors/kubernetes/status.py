@@ -31,7 +31,7 @@ class Progress(NamedTuple):
     cycle: int
     started: bool
     end: End | None  # once it has finished
-    stuck: tuple[float, End] | None  # when to give up on it, and why
+    stuck: tuple[float, End] | None  # how long to bear with it, and its end after that
     ended_at: float
     gone_by: float | None  # once it is being deleted
     disruption: str
@@ -97,7 +97,7 @@ def _progress(pod: Manifest, finished: bool) -> Progress:
         int(metadata["labels"][CYCLE]),
         started,
         _end(pod, exits, disruption) if finished else None,
-        None if finished else _stuck(pod, states, created_at),
+        None if finished else _stuck(pod, states),
         max([created_at, *(_seconds(each.get("finishedAt")) for _, each in exits)]),
         _seconds(metadata.get("deletionTimestamp")) or None,
         disruption,
@@ -108,12 +108,12 @@ def _words(*parts: str | None) -> str:
     return ": ".join(filter(None, parts))
 
 
-def _stuck(pod: Manifest, states: list[tuple[str, Manifest]], created_at: float) -> tuple[float, End] | None:
+def _stuck(pod: Manifest, states: list[tuple[str, Manifest]]) -> tuple[float, End] | None:
     for _, state in states:
         if (reason := state.get("waiting", {}).get("reason")) in _CANNOT_START:
             words, patience_s = _CANNOT_START[reason]
             detail = without_values(state["waiting"].get("message", ""), pod)
-            return created_at + patience_s, End("failed", None, _words(words, reason, detail))
+            return patience_s, End("failed", None, _words(words, reason, detail))
     return None
 
 

@@ -64,6 +64,7 @@ def test_foreign_pods_are_reported_bound_or_pending(ready):
     bound = server.add_pod(theirs, "bound", nodeName="n1", initContainers=[sidecar])
     term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n1"]}]}
     affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+    server.add_pod(theirs, "absurd", cpu="1e9999")
     server.add_pod(theirs, "gated", schedulingGates=[{"name": "later"}])
     server.add_pod(theirs, "pending", affinity=affinity)
     pending = ready.until(lambda: foreign.get(f"east/{theirs}/pending"))
