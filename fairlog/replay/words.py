@@ -58,7 +58,7 @@ def noun(resource: str) -> str:
 
 def amount(resource: str, value: int) -> str:
     if resource in _NOUNS:
-        return f"{quantity(resource, value)} {_NOUNS[resource]}{'' if value == 1000 else 's'}"
+        return f"{in_user_units(resource, value):,} {_NOUNS[resource]}{'' if value == 1000 else 's'}"
     return f"{quantity(resource, value)} {'of ' * is_in_bytes(resource)}{resource}"
 
 

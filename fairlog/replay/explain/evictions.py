@@ -65,7 +65,8 @@ class Evictions:
             names = listing((job.name or job.id for job in jobs), 2)
             lines.append(f"- {names} {'is' if len(jobs) == 1 else 'are'} {shield.text}.")
         if rest := sum(len(jobs) for _, jobs in ranked[SHOWN:]):
-            lines.append(f"- {rest:,} more are protected in other ways, which --format json lists.")
+            same = {each.rule for each, _ in ranked[SHOWN:]} <= {each.rule for each, _ in ranked[:SHOWN]}
+            lines.append(f"- {rest:,} more are protected {'likewise' if same else 'too'}; --format json lists them.")
         if EVICTABLE in self.shields:
             lines.append(
                 "Nothing is evicted unless the whole job then fits, and each victim must pass the rules with the "

@@ -37,8 +37,9 @@ def remedies(state: State, job: Job, obstacle: Obstacle, evictions: Evictions | 
     ideas = list(_Ideas(state, job, obstacle, evictions))
     trials = COPIED // (len(state.jobs) + len(state.nodes) + len(state.finished) // 10)
     packed, found = snapshot.dump(state) if trials and ideas else b"", []
+    untried = "not tried on a cluster this large" + "; any job ahead of it goes first" * bool(job.template.pools)
     for number, idea in enumerate(ideas):
-        works, result = _try(snapshot.restore(packed), job.id, idea.events) if number < trials else (None, "not tried")
+        works, result = _try(snapshot.restore(packed), job.id, idea.events) if number < trials else (None, untried)
         if works or idea.lifts_the_rule:
             found.append({"text": idea.text, "works": works, "result": result})
     return sorted(found, key=lambda each: not each["works"])
