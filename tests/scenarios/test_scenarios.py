@@ -5,7 +5,7 @@ import pytest
 from fairlog.replay.scenario import run_scenario
 
 HERE = Path(__file__).parent
-FILES = sorted(HERE.glob("*/*.yaml"))
+FILES = sorted([*HERE.glob("*/*.yaml"), *HERE.parents[1].glob("examples/scheduling/*.yaml")])
 
 
 def test_the_files_are_found():

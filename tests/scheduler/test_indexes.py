@@ -1,0 +1,64 @@
+"""The packed vectors and the index of room, against plain arithmetic and a plain scan."""
+
+from random import Random
+
+import pytest
+
+from fairlog.events.inputs import NodeReported
+from fairlog.events.specs import MAX_AMOUNT, Task
+from fairlog.scheduler.apply.cluster import node_removed, node_reported
+from fairlog.scheduler.model.vectors import Ask, Lanes
+from fairlog.scheduler.state import State
+
+NAMES = ("memory", "cpu", "nvidia.com/gpu", "fpga")
+
+
+def draw_amounts(draw, choices):
+    return {name: amount for name in NAMES if (amount := draw.choice(choices))}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_vectors_agree_with_plain_arithmetic(seed):
+    draw, lanes = Random(seed), Lanes()
+    lanes.signs_of(NAMES)
+    for _ in range(300):
+        room = draw_amounts(draw, (0, 1, 2, 7, -1, -MAX_AMOUNT, MAX_AMOUNT * 1000))
+        asked = draw_amounts(draw, (0, 0, 1, 2, 3, MAX_AMOUNT))
+        vector, ask = lanes.pack(room.items()), Ask(lanes, lanes.pack(asked.items()))
+        times = min([5, *(max(0, room.get(name, 0) // amount) for name, amount in asked.items())])
+        assert lanes.unpack(vector) == room
+        assert lanes.unpack(lanes.clamp(vector)) == {name: amount for name, amount in room.items() if amount > 0}
+        assert ask.times_in(vector, 5) == times
+        assert ask.fits(vector) == (times > 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_index_finds_what_a_scan_finds(seed):
+    draw, state = Random(seed), State()
+    state.lanes.signs_of(NAMES)
+    index = state.pool("default").room
+    for _ in range(200):
+        for _ in range(draw.choice((1, 1, 1, 5, 150))):
+            name = f"n{draw.randrange(200)}"
+            if draw.random() < 0.1:
+                node_removed(state, (name,), 0)
+            else:
+                resources = tuple(draw_amounts(draw, range(0, 6000, 1000)).items())
+                node_reported(state, NodeReported(name, resources, labels=(("rack", str(draw.randrange(12))),)), 0)
+        selector = draw.choice(((), (), (("rack", "3"),)))
+        asked = draw_amounts(draw, (0, 0, 1000, 3000, 5000, 6000))
+        shape = state.shape(Task(resources=tuple(asked.items()), node_selector=selector))
+        scanned = sorted(
+            (
+                node
+                for node in state.nodes.values()
+                if shape.fits(node.free) and set(selector) <= set(node.report.labels)
+            ),
+            key=lambda node: (node.free, node.number),
+        )
+        index.refresh()
+        assert list(index.fitting(shape)) == scanned
+        assert list(index.fitting(shape, spread=True)) == scanned[::-1]
+        assert index.fullest(shape) is (scanned[0] if scanned else None)
+        assert index.has_place(shape) == bool(scanned)
+        assert index.total == sum(node.free for node in state.nodes.values())
