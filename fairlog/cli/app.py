@@ -15,6 +15,10 @@ COMMANDS: dict[str, str] = {
     "run scheduler": "services:scheduler",
     "run projector": "services:projector",
     "run executor": "services:executor",
+    "run server": "server:server",
+    "token create": "server:create",
+    "token list": "server:list_tokens",
+    "token revoke": "server:revoke",
     "status": "operate:status",
     "copy": "operate:copy",
     "set-aside": "set_aside:set_aside",
@@ -51,6 +55,7 @@ COMMANDS: dict[str, str] = {
 
 GROUPS = {
     "run": "Run one service.",
+    "token": "Say who may call the server that runs on this machine.",
     "replay": "Verify, inspect and re-run recorded history.",
 }
 

@@ -9,7 +9,7 @@ from fairlog.cli.options import Format, FormatOption, LogOption
 from fairlog.cli.output import print_rows, say
 from fairlog.events.address import open_log
 from fairlog.events.log import Log, Stream
-from fairlog.events.specs import DEFAULT, in_user_units, is_in_bytes
+from fairlog.events.specs import DEFAULT, in_user_units, is_in_bytes, size
 
 if TYPE_CHECKING:
     from fairlog.scheduler.follower import Follower
@@ -104,11 +104,6 @@ def _amounts(amounts: Iterable[tuple[str, int]], format: Format) -> object:
         },
         format,
     )
-
-
-def size(count: int) -> str:
-    power = min(max(count.bit_length() - 1, 0) // 10, 6)
-    return f"{round(count / 1024**power, 1):g}{['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'][power]}"
 
 
 def _mapping(values: Mapping[str, object], format: Format) -> object:

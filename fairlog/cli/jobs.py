@@ -2,12 +2,12 @@
 
 import json
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from fairlog.cli.changes import JobsArgument
-from fairlog.cli.cluster import hint_at_unchecked, size
+from fairlog.cli.cluster import hint_at_unchecked
 from fairlog.cli.options import (
     Format,
     FormatOption,
@@ -18,12 +18,11 @@ from fairlog.cli.options import (
     QueueFilter,
     pairs,
 )
-from fairlog.cli.output import cell, print_rows, rows_of, say
+from fairlog.cli.output import print_rows, rows_of, say
 from fairlog.errors import BadInput
 from fairlog.events.address import open_log
-from fairlog.events.specs import is_in_bytes
+from fairlog.projections.listing import STATES, WHY_COLUMNS, where, why
 
-STATES = ("pending", "queued", "running", "succeeded", "failed", "cancelled", "rejected")
 ON_A_TERMINAL = 100
 BRIEF = ("job_id", "name", "queue", "state", "priority", "cpu", "gpu", "submitted_at")
 FULL = (
@@ -31,28 +30,6 @@ FULL = (
     *("started_at", "finished_at", "namespace", "user", "job_set", "priority_class", "memory", "min_pods", "max_pods"),
     *("attempts", "exit_code"),
 )
-CONDITIONS = {
-    "words": "(list_contains($words, name) OR list_bool_or([starts_with(job_id, word) FOR word IN $words]))",
-    "queue": "(queue = $queue OR queue IN (SELECT queue FROM queues WHERE list_contains(path, $queue)))",
-    "namespace": "namespace = $namespace",
-    "job_set": "job_set = $job_set",
-    "labels": "json_contains(labels, $labels::JSON)",
-    "states": "list_contains($states, state)",
-    "user": "user = $user",
-}
-WAITS = {
-    "room": "no room{short}",
-    "no_node": "no node could hold it{short}",
-    "limit": "the limit of queue {subject}{short}",
-    "class_limit": "its class's limit in queue {subject}{short}",
-    "floating": "the floating resources of pool {subject}{short}",
-    "reservation": "the room is reserved for job {subject}",
-    "queue_cordoned": "queue {subject} is cordoned",
-    "rate_cap": "the cap on leases in a cycle",
-    "dependency": "a job that it depends on has not ended",
-    "victims_stopping": "the pods that it preempted are stopping",
-    "pods_stopping": "its own pods are stopping",
-}
 
 
 def jobs(
@@ -99,24 +76,15 @@ def jobs(
     columns = BRIEF if format is Format.TABLE else FULL
     sql = f"""
         SELECT * EXCLUDE (cycle, job_number) FROM (
-            SELECT {", ".join(columns)}, reason, wait_rule, wait_resource, wait_shortfall, wait_subject,
-                cycle, job_number
-            FROM jobs WHERE {" AND ".join(CONDITIONS[key] for key in given) or "true"}
+            SELECT {", ".join(columns + WHY_COLUMNS)}, cycle, job_number
+            FROM jobs WHERE {where(given)}
             {"" if limit is None else f"ORDER BY finished_at IS NULL DESC, cycle DESC, job_number DESC LIMIT {limit}"}
         ) ORDER BY cycle, abs(job_number)
     """
     with open_log(log) as opened:
         found = run_sql(opened, sql, given)
-        rows = ((*row[:-5], _reason(*row[-5:])) for row in rows_of(found))
+        rows = ((*row[:-5], why(*row[-5:])) for row in rows_of(found))
         print_rows((*columns, "reason"), rows, format)
         if limit and found.num_rows == limit:
             say(f"only {limit} are shown; --limit sets how many")
         hint_at_unchecked(opened)
-
-
-def _reason(recorded: str | None, rule: str | None, resource: str | None, shortfall: Any, subject: str | None) -> str:
-    if not rule:
-        return recorded or ""
-    amount = resource and shortfall and (size(int(shortfall)) if is_in_bytes(resource) else cell(shortfall))
-    why = WAITS.get(rule, rule).format(subject=subject, short=f" ({amount} {resource} short)" if amount else "")
-    return f"preempted; {why}" if recorded == "preempted" else why

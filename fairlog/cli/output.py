@@ -1,30 +1,19 @@
 """Prints rows and messages. Users' text stays text: a terminal or a spreadsheet never runs it."""
 
-import csv
-import json
-import math
-import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from io import TextIOWrapper
 from itertools import chain
-from types import SimpleNamespace
 from typing import Any, TextIO, cast
 
 from fairlog.cli.options import Format
-
-Rows = Iterable[Sequence[Any]]
-
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-
-
-def printable(text: str) -> str:
-    """With control characters, line breaks included, spelt out."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+from fairlog.rows import Rows, as_text, write_csv, write_json
+from fairlog.rows import plain as plain
+from fairlog.rows import printable as printable
+from fairlog.rows import rows_of as rows_of
 
 
 def say(message: str) -> None:
@@ -53,7 +42,7 @@ def moment(time_ms: int) -> datetime:
 
 def print_rows(columns: Sequence[str], rows: Rows, format: Format, file: TextIO | None = None) -> None:
     """A time without a zone is taken as UTC."""
-    write = {Format.TABLE: _write_table, Format.CSV: _write_csv, Format.JSON: _write_json}[format]
+    write = {Format.TABLE: _write_table, Format.CSV: write_csv, Format.JSON: write_json}[format]
     write(columns, rows, file or sys.stdout)
 
 
@@ -71,34 +60,6 @@ def print_arrow(table: Any, format: Format, file: TextIO | None = None) -> None:
     print_rows(table.column_names, rows_of(table), format, file)
 
 
-def rows_of(table: Any) -> Iterator[tuple[Any, ...]]:
-    """Of a `pyarrow.Table`."""
-    for batch in table.to_batches(max_chunksize=10_000):
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
-
-
-def plain(value: Any) -> Any:
-    """The value in JSON's own types. Times become ISO 8601 in UTC, and spans become seconds."""
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, datetime):
-        utc = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
-        return utc.isoformat(timespec="microseconds" if utc.microsecond % 1000 else "milliseconds") + "Z"
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    if isinstance(value, Decimal):
-        return int(value) if value == value.to_integral_value() else float(value)
-    if isinstance(value, dict):
-        return {str(key): plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
-    return value.hex() if isinstance(value, bytes) else str(value)
-
-
 def cell(value: Any) -> str:
     """The value as a table shows it."""
     if isinstance(value, str):
@@ -109,46 +70,7 @@ def cell(value: Any) -> str:
         return str(timedelta(seconds=round(value.total_seconds())))
     if isinstance(value, float):
         return f"{value:.3f}".rstrip("0").rstrip(".") if 0.1 <= abs(value) < 1e15 else f"{value:.3g}"
-    return printable(_text(plain(value)))
-
-
-def _text(value: Any) -> str:
-    if value is None:
-        return ""
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else str(value)
-
-
-def _write_json(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
-    keys: list[str] = []
-    for key in columns:
-        while key in keys:  # SQL allows two columns of one name
-            key += "_"
-        keys.append(key)
-    separator = "\n"
-    file.write("[")
-    try:
-        for row in rows:
-            file.write(separator + json.dumps(dict(zip(keys, map(plain, row), strict=True))))
-            separator = ",\n"
-    except (KeyboardInterrupt, TimeoutError):  # the two ways in which a stream of rows ends
-        file.write("\n]\n")
-        raise
-    file.write("]\n" if separator == "\n" else "\n]\n")
-
-
-def _write_csv(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
-    to_terminal = file.isatty()
-
-    def field(value: Any) -> str:
-        if not isinstance(value, str):
-            return _text(plain(value))
-        text = "'" + value if _FORMULA.match(value) else value
-        return printable(text) if to_terminal else text
-
-    # Lines end in LF. Telling that to the writer would make it leave a CR inside a field unquoted.
-    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(line[:-2] + "\n")))
-    writer.writerow(map(field, columns))
-    writer.writerows(map(field, row) for row in rows)
+    return printable(as_text(plain(value)))
 
 
 def _write_table(columns: Sequence[str], rows: Rows, file: TextIO) -> None:

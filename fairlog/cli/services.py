@@ -31,21 +31,21 @@ SupervisedOption = Annotated[
 
 def ingester(log: LogOption = None, supervised: SupervisedOption = False) -> None:
     """Check what producers and executors publish to Kafka, and put it in order."""
-    _run("ingester", _ingest, log, supervised)
+    run_service("ingester", _ingest, log, supervised)
 
 
 def scheduler(log: LogOption = None, supervised: SupervisedOption = False) -> None:
     """Decide what runs where. A second one stands by."""
     from fairlog.scheduler.service import serve
 
-    _run("scheduler", serve, log, supervised)
+    run_service("scheduler", serve, log, supervised)
 
 
 def projector(log: LogOption = None, supervised: SupervisedOption = False) -> None:
     """Keep the SQL tables up to date."""
     from fairlog.projections.projector import serve
 
-    _run("projector", serve, log, supervised)
+    run_service("projector", serve, log, supervised)
 
 
 def executor(
@@ -71,13 +71,15 @@ def executor(
         from fairlog.executors.kubernetes.executor import serve as serve_cluster
 
         k8s.refuse_given("does not go with --kubernetes", node=node, resources=resources, stop_pods=stop_pods)
-        _run("executor", partial(serve_cluster, cluster=k8s.cluster_from(labels, pool, **options)), log, supervised)
+        run_service(
+            "executor", partial(serve_cluster, cluster=k8s.cluster_from(labels, pool, **options)), log, supervised
+        )
         return
     k8s.refuse_given("needs --kubernetes", **options)
     from fairlog.executors.local.executor import serve
 
     local_node = node_from(node, resources, labels, pool)
-    _run("executor", lambda opened, stop: serve(opened, stop, local_node, stop_pods=stop_pods), log, supervised)
+    run_service("executor", lambda opened, stop: serve(opened, stop, local_node, stop_pods=stop_pods), log, supervised)
 
 
 def _ingest(log: Log, stop: threading.Event) -> None:
@@ -94,7 +96,9 @@ def is_on_kafka(log: Log) -> bool:
     return log.address.startswith("kafka://")
 
 
-def _run(service: str, serve: Callable[[Log, threading.Event], None], address: str | None, supervised: bool) -> None:
+def run_service(
+    service: str, serve: Callable[[Log, threading.Event], None], address: str | None, supervised: bool
+) -> None:
     stop = stop_on_signals()
     start_logging(service, for_person=supervised or sys.stderr.isatty())
     if supervised:

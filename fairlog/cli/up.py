@@ -8,10 +8,13 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Annotated
+
+import typer
 
 from fairlog.cli.node_options import LabelsOption, NodeOption, PoolOption, ResourcesOption, StopPodsOption, node_from
 from fairlog.cli.options import LogOption
+from fairlog.cli.server import LOOPBACK, CertOption, HostOption, KeyOption, ProxyOption
 from fairlog.cli.services import is_on_kafka, start_logging, stop_on_signals, wait_for_log
 from fairlog.errors import BadInput, FairlogError
 
@@ -26,6 +29,14 @@ def up(
     labels: LabelsOption = None,
     pool: PoolOption = None,
     stop_pods: StopPodsOption = False,
+    port: Annotated[
+        int | None,
+        typer.Option("--port", min=0, max=65_535, metavar="N", help="Also serve the console and the HTTP API there."),
+    ] = None,
+    host: HostOption = LOOPBACK,
+    tls_cert: CertOption = None,
+    tls_key: KeyOption = None,
+    behind_proxy: ProxyOption = False,
     log: LogOption = None,
 ) -> None:
     """Run every service on this machine, until Ctrl-C.
@@ -34,7 +45,12 @@ def up(
     """
     from fairlog.executors.link import refuse_simulated
     from fairlog.executors.local.folder import intents_folder
+    from fairlog.server.listening import Listening
 
+    if port is not None:
+        Listening(host, port, tls_cert, tls_key, behind_proxy).check()
+    elif host != LOOPBACK or tls_cert or tls_key or behind_proxy:
+        raise BadInput("--host, --tls-cert, --tls-key and --behind-proxy need --port")
     stop = stop_on_signals()
     start_logging("up", for_person=True)
     name = node_from(node, resources, labels, pool).name
@@ -45,6 +61,10 @@ def up(
     executor = ["executor", f"--node={name}", *([f"--pool={pool}"] if pool else []), *["--stop-pods"] * stop_pods]
     executor += [f"--resources={each}" for each in resources or ()] + [f"--label={each}" for each in labels or ()]
     commands = [["scheduler"], executor, ["projector"], *([["ingester"]] if is_on_kafka(opened) else [])]
+    if port is not None:
+        given = {"--port": port, "--host": host, "--tls-cert": tls_cert, "--tls-key": tls_key}
+        flags = [f"{flag}={value}" for flag, value in given.items() if value is not None]
+        commands.append(["server", *flags, *["--behind-proxy"] * behind_proxy])
     folder = intents_folder(opened.data_dir, name)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (folder / ".up.lock").open("a") as lock:

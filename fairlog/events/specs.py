@@ -104,3 +104,8 @@ def pack_payload(payload: dict[str, Any]) -> bytes:
 
 def unpack_payload(packed: bytes) -> dict[str, Any]:
     return cast(dict[str, Any], msgpack.unpackb(packed))
+
+
+def size(count: int) -> str:
+    power = min(max(count.bit_length() - 1, 0) // 10, 6)
+    return f"{round(count / 1024**power, 1):g}{['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'][power]}"

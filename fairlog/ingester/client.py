@@ -15,7 +15,7 @@ from fairlog.events.log import Log, Stream
 from fairlog.events.requests import ConfigFile, Fault, limits
 from fairlog.events.settings import Settings
 from fairlog.ingester import expand, submission
-from fairlog.ingester.outcomes import NOT_CHECKED, Deadline, Outcome, Ticket, Verdicts
+from fairlog.ingester.outcomes import NOT_CHECKED, Deadline, Outcome, Ticket, Verdicts, overall
 from fairlog.ingester.publisher import Publisher, Receipt
 from fairlog.ingester.submission import Source, Submission
 
@@ -187,8 +187,7 @@ class Client:
         """For requests about what a log already holds, which therefore create none."""
         checked = submission.of_events(events, self.sender)
         self._open(create=False)
-        outcomes = self.send(checked)
-        return next((each for each in outcomes if each.status != "accepted"), outcomes[0])
+        return overall(self.send(checked))
 
 
 def _flat(jobs: Iterable[Any]) -> Iterator[str | Outcome]:

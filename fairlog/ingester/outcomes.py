@@ -108,3 +108,8 @@ class Verdicts:
         if refusal.outcome == "duplicate":
             return Outcome("duplicate", refusal.job_id, name, refusal.reason, ticket)
         return Outcome("rejected", job_id, name, refusal.reason, ticket)
+
+
+def overall(outcomes: Sequence[Outcome]) -> Outcome:
+    """Of one change that took several requests."""
+    return next((each for each in outcomes if each.status != "accepted"), outcomes[0])

@@ -73,7 +73,7 @@ def _documents(
         yield Document(source, location=location)
 
 
-def _as_event(document: Document, type: str, keys: Mapping[str, Any]) -> Document:
+def as_event(document: Document, type: str, keys: Mapping[str, Any]) -> Document:
     data = document.data
     if not isinstance(data, dict):
         raise document.bad_input(Fault("expected keys and values"))
@@ -97,7 +97,7 @@ def convert_jobs(source: Source, keys: Mapping[str, Any] | None = None) -> Conve
 def of_converted(conversion: Conversion, sender: str) -> Submission:
     """Whatever the conversion still needs, so only a dry run calls this itself."""
     options = conversion.options
-    documents = [_as_event(each, "job_submitted", options if is_own else {}) for each, _, is_own in conversion.requests]
+    documents = [as_event(each, "job_submitted", options if is_own else {}) for each, _, is_own in conversion.requests]
     return _noted(Submission(documents, sender), conversion)
 
 
@@ -136,7 +136,7 @@ def of_config(source: Source, sender: str) -> Submission:
                 queues.setdefault(str(keys["name"]), {}).update(_set_keys(keys))
         merged = {"config": config | {"priority_classes": classes}, "queues": list(queues.values())}
         documents = [Document(merged, " and ".join(dict.fromkeys(each.place for each in documents if each.place)))]
-    return _noted(Submission([_as_event(documents[0], "configured", {})], sender), conversion)
+    return _noted(Submission([as_event(documents[0], "configured", {})], sender), conversion)
 
 
 def _set_keys(keys: dict[str, Any] | None) -> dict[str, Any]:

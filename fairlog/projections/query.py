@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from queue import Empty, Full, LifoQueue
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from fairlog.errors import BadInput
@@ -31,6 +32,14 @@ class Limits(NamedTuple):
 
 
 DEFAULT_LIMITS = Limits()
+_idle: LifoQueue[subprocess.Popen[bytes]] | None = None
+
+
+def keep_warm(count: int) -> None:
+    """For a long-lived process: up to `count` children outlive their sessions and serve later ones, each afresh."""
+    global _idle
+    if _idle is None:
+        _idle = LifoQueue(count)
 
 
 def run_sql(log: Log, sql: str, parameters: Parameters = None, *, limits: Limits = DEFAULT_LIMITS) -> pyarrow.Table:
@@ -69,6 +78,13 @@ class Session:
         raise BadInput(content)
 
     def close(self) -> None:
+        if self._is_closed:
+            return None
+        self._is_closed = True
+        if _idle is not None and self._child.poll() is None and not self._is_asking:
+            with suppress(Full):
+                _idle.put_nowait(self._child)
+                return
         self._child.kill()
         with suppress(BrokenPipeError):
             self._child.__exit__(None, None, None)
@@ -81,20 +97,13 @@ class Session:
 
     def _open(self) -> None:
         # First, so that it loads DuckDB while this process catches up.
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", Path(__file__).with_name("sandbox.py")],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
+        self._child, self._is_closed, self._is_asking = _warm_or_new(), False, False
         try:
             self.manifest = catch_up(self.log)
         except BaseException:
             self.close()
             raise
-        self._unsent = pickle.dumps(
-            ([str(self.manifest.path(each.file)) for each in self.manifest.segments], *self._limits)
-        )
+        self._unsent = [[str(self.manifest.path(each.file)) for each in self.manifest.segments], *self._limits]
         self._defined = ""
 
     def _ask(self, sql: str, parameters: Parameters, until_cycle: int | None) -> tuple[str, Any]:
@@ -104,8 +113,8 @@ class Session:
         child, views = self._child, definitions(self.manifest, until_cycle)
         assert child.stdin and child.stdout
         given = dict(parameters) if isinstance(parameters, Mapping) else list(parameters or ())
-        request = self._unsent + pickle.dumps((views if views != self._defined else "", sql, given))
-        self._unsent, self._defined = b"", views
+        request = pickle.dumps((self._unsent, views if views != self._defined else "", sql, given))
+        self._unsent, self._defined, self._is_asking = [], views, True
         try:
             child.stdin.write(request)
             child.stdin.flush()
@@ -117,7 +126,21 @@ class Session:
                 "failed",
                 f"DuckDB ended with status {child.returncode}; the query may need more memory than it is given",
             )
+        self._is_asking = False
         return outcome, content
+
+
+def _warm_or_new() -> subprocess.Popen[bytes]:
+    with suppress(Empty):
+        while _idle is not None:
+            if (child := _idle.get_nowait()).poll() is None:
+                return child
+    return subprocess.Popen(
+        [sys.executable, "-P", Path(__file__).with_name("sandbox.py")],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
 
 
 def _is_damaged(manifest: Manifest) -> bool:

@@ -75,10 +75,10 @@ def answer(connection: duckdb.DuckDBPyConnection, sql: str, parameters: Any) -> 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
-    files, timeout_s, memory_bytes = pickle.load(requests)
-    connection = connect(files, timeout_s, memory_bytes)
     while True:  # until its parent kills it, or dies and so ends the requests
-        definitions, sql, parameters = pickle.load(requests)
+        session, definitions, sql, parameters = pickle.load(requests)
+        if session:
+            connection, timeout_s = connect(*session), session[1]
         if definitions:
             connection.execute(definitions)
         signal.setitimer(signal.ITIMER_REAL, timeout_s + STOP_GRACE_S)

@@ -41,6 +41,11 @@ class History:
         """The last cycle by that moment, and the moment in milliseconds."""
         return Timeline(self.log).locate(cycle, at)
 
+    def last_cycle(self) -> int:
+        """0 while there is none."""
+        last = Timeline(self.log).last
+        return last.number if last else 0
+
     def state(self, cycle: int | None = None, at: Time | None = None) -> State:
         """All that the scheduler knew just after that cycle. It is yours to change."""
         timeline = Timeline(self.log)

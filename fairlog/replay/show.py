@@ -61,10 +61,10 @@ def show(timeline: Timeline, cycle: int, limit: int | None = None) -> Scene:
         (state, _), tries = timeline.after(cycle), []
     measure(state)
     inputs, steps = _inputs(step, marks), _steps(step, tries)
-    queues, holds, nodes = list(_queues(state)), list(_holds(state)), state.nodes.values()
+    queues, holds, nodes = list(_queues(state)), list(hold_rows(state)), state.nodes.values()
     lists = {
         "queues": (queues, len(queues)),
-        "nodes": ((_node(state, node) for node in nodes), len(nodes)),
+        "nodes": ((node_row(state, node) for node in nodes), len(nodes)),
         "holds": (holds, len(holds)),
         "waiting": (_waiting(state), sum(map(waiting_in, state.pools.values())) + len(_out_of_line(state))),
         "inputs": (({"sender": sender, **_told(row, name)} for sender, row in inputs), len(inputs)),
@@ -104,7 +104,7 @@ def _summaries(state: State) -> dict[tuple[str, str], str]:
         found["node", name] = (
             f"{_status(state, node)}, {amounts(state.lanes.unpack(state.lanes.clamp(node.free)))} free"
         )
-    for row in _holds(state):
+    for row in hold_rows(state):
         found["hold", f"{row['kind']} for {row['name']}"] = row["nodes"]
     for job in state.jobs.values():
         nodes = [pod.node.name for pod in job.pods.values() if not pod.stopping] if job.pods else None
@@ -155,7 +155,7 @@ def _status(state: State, node: Node) -> str:
     return unheard.status if unheard else "ready" if node.open else "cordoned"
 
 
-def _node(state: State, node: Node) -> dict[str, Any]:
+def node_row(state: State, node: Node) -> dict[str, Any]:
     offered = tuple(name for name, _ in node.report.resources)
     return {
         "node": node.name,
@@ -170,10 +170,11 @@ def _node(state: State, node: Node) -> dict[str, Any]:
     }
 
 
-def _holds(state: State) -> Iterator[dict[str, Any]]:
+def hold_rows(state: State, every_node: bool = False) -> Iterator[dict[str, Any]]:
     def row(kind: str, name: str, job_id: str, nodes: list[Node], start_ms: int | None = None) -> dict[str, Any]:
         where, start = places(node.name for node in nodes), None if start_ms is None else as_datetime(start_ms)
-        return {"kind": kind, "name": name or job_id, "job_id": job_id, "nodes": where, "start_by": start}
+        names = {"node_names": sorted({node.name for node in nodes})} if every_node else {}
+        return {"kind": kind, "name": name or job_id, "job_id": job_id, "nodes": where, "start_by": start, **names}
 
     for _, pool in sorted(state.pools.items()):
         for job in pool.holds:

@@ -48,12 +48,13 @@ def run_audit(log: Log, name: str, /, *, limits: Limits = DEFAULT_LIMITS, **para
         return session.run(audit_sql(session, name, **parameters))
 
 
-def audit_sql(session: Session | None, name: str, /, **parameters: Any) -> str:
+def audit_sql(session: Session | None, name: str, as_of_ms: int | None = None, /, **parameters: Any) -> str:
     """The query with its parameters written in. Without a session, names are taken as given."""
     audit, now_ms = checked_audit(name, parameters), time.time_ns() // 1_000_000
     if session:
         # Simulated time stops with the last cycle. Real time goes on while nothing happens.
         now_ms = max(session.manifest.time_ms, 0 if session.log.simulated else now_ms)
+    now_ms = now_ms if as_of_ms is None else as_of_ms
     needs_job = "job" in audit.parameters and "$job IS NULL" not in audit.sql
     values = literals({key: each for key, each in parameters.items() if each is not None}, now_ms, session, needs_job)
     return _PARAMETER.sub(lambda found: values[found[1]], audit.sql)

@@ -1,0 +1,129 @@
+"""Reading jobs: lists, groups, one job, its explanation and its output."""
+
+import base64
+import codecs
+import json
+from contextlib import closing
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from fairlog.errors import BadInput
+from fairlog.executors.output import Chunk, open_output
+from fairlog.projections import listing, summaries
+from fairlog.replay.lookup import find_job
+from fairlog.server import workers
+from fairlog.server.backend import Caller, Moment, Views, When
+from fairlog.server.roles import check_output
+
+router = APIRouter(tags=["jobs"])
+SORTS = [sign + name for name in listing.SORTS for sign in ("", "-")]
+
+
+async def _filters(
+    job: Annotated[list[str] | None, Query(description="Ids, their beginnings, or names.")] = None,
+    search: Annotated[str | None, Query(description="Part of a name, or the beginning of an id.")] = None,
+    queue: Annotated[str | None, Query(description="This queue and those below it.")] = None,
+    namespace: str | None = None,
+    job_set: str | None = None,
+    user: str | None = None,
+    state: Annotated[list[str] | None, Query(description=", ".join(listing.STATES))] = None,
+    label: Annotated[list[str] | None, Query(description="KEY=VALUE")] = None,
+) -> dict[str, Any]:
+    states = [each for listed in state or () for each in listed.split(",") if each]
+    for each in states:
+        _one_of("state", each, listing.STATES)
+    if not all("=" in each for each in label or ()):
+        raise BadInput("label: expected KEY=VALUE")
+    labels = label and json.dumps(dict(each.split("=", 1) for each in label))
+    given = {"words": job, "search": search, "queue": queue, "namespace": namespace, "job_set": job_set, "user": user}
+    return {key: value for key, value in (given | {"states": states, "labels": labels}).items() if value}
+
+
+def _one_of(field: str, given: str, choices: Any) -> None:
+    if given not in choices:
+        raise BadInput(f"{field}: expected one of {', '.join(choices)}")
+
+
+Filters = Annotated[dict[str, Any], Depends(_filters)]
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+
+
+@router.get("/jobs")
+async def list_jobs(
+    call: Caller,
+    when: Moment,
+    filters: Filters,
+    sort: Annotated[str, Query(json_schema_extra={"enum": [*SORTS]})] = "-submitted_at",
+    limit: Limit = 100,
+    cursor: str | None = None,
+) -> Response:
+    """A page of `jobs`, and the `next` cursor."""
+    _one_of("sort", sort, SORTS)
+    return await call.page(when, lambda views: listing.page(views.select, filters, sort, limit, cursor))
+
+
+@router.get("/jobs/groups")
+async def count_jobs(
+    call: Caller,
+    when: Moment,
+    filters: Filters,
+    by: Annotated[str, Query(json_schema_extra={"enum": [*listing.GROUPS]})] = "state",
+    limit: Limit = 1_000,
+) -> Response:
+    """The `total`, and the largest `groups` with their counts by state."""
+    _one_of("by", by, listing.GROUPS)
+    return await call.page(when, lambda views: listing.groups(views.select, filters, by, limit))
+
+
+@router.get("/jobs/{job}")
+async def get_job(call: Caller, when: Moment, job: str) -> Response:
+    """The `job`, its `timeline` and `pods`, whom it was `preempted_by` and whom it `preempted`."""
+    return await call.page(
+        when, lambda views: summaries.job(views.select, find_job(views.session, job, views.cycle).number)
+    )
+
+
+@router.get("/jobs/{job}/explanation")
+async def explain_job(call: Caller, when: Moment, job: str, versus: str | None = None) -> Response:
+    """Why it waits, ran where it did, or was preempted."""
+    return await call.replay(workers.explanation, job, *when, versus)
+
+
+@router.get("/jobs/{job}/output")
+async def read_output(
+    call: Caller,
+    job: str,
+    lease: Annotated[int | None, Query(description="Default: the first pod of the latest attempt.")] = None,
+    offset: Annotated[int, Query(ge=0, le=2**53)] = 0,
+    encoding: Literal["text", "base64"] = "text",
+) -> Response:
+    """Part of what one pod wrote. There may be more from `next_offset`, until a reply has `ended` and no `data`."""
+
+    def read(views: Views) -> dict[str, Any]:
+        found = find_job(views.session, job, views.cycle)
+        check_output(call, views, found.number)
+        pods = summaries.pods(views.select, found.number)
+        chosen = [
+            pod for pod in pods if (pod["attempt"] == pods[-1]["attempt"] if lease is None else pod["lease"] == lease)
+        ]
+        if not chosen:
+            if lease is not None:
+                raise BadInput("lease: the job has had no such pod")
+            return {"lease": None, "kept": False, **_encoded(Chunk(0, b"", False), encoding)}
+        pod = chosen[0]
+        with closing(open_output(call.backend.log)) as output:
+            chunk = output.read(pod["node"], pod["lease_id"], offset)
+        missing = Chunk(offset, b"", pod["ended_at"] is not None)
+        return {"lease": pod["lease"], "kept": chunk is not None, **_encoded(chunk or missing, encoding)}
+
+    return await call.page(When(), read, "output")
+
+
+def _encoded(chunk: Chunk, encoding: str) -> dict[str, Any]:
+    """As text, a character that the chunk cuts in two is left for the next."""
+    if encoding == "base64":
+        data, used = base64.b64encode(chunk.data).decode(), len(chunk.data)
+    else:
+        data, used = codecs.utf_8_decode(chunk.data, "replace", chunk.ended and len(chunk.data) < 4)
+    return {"data": data, "offset": chunk.offset, "next_offset": chunk.offset + used, "ended": chunk.ended}

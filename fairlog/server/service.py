@@ -1,0 +1,58 @@
+"""The server as a service."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import closing
+
+import uvicorn
+
+from fairlog.errors import FairlogError
+from fairlog.events.log import Log
+from fairlog.server.app import create_app
+from fairlog.server.backend import Backend
+from fairlog.server.guard import Limits
+from fairlog.server.listening import Listening
+
+GRACE_S = 3  # for requests that are under way when it stops
+logger = logging.getLogger(__name__)
+
+
+def serve(
+    log: Log,
+    stop: threading.Event,
+    listening: Listening,
+    on_listening: Callable[[str], object] = lambda url: None,
+    limits: Limits | None = None,
+) -> None:
+    """Until `stop` is set."""
+    listening.check()
+    backend = Backend(log)
+    config = uvicorn.Config(
+        create_app(backend, limits),
+        ssl_certfile=listening.tls_cert,
+        ssl_keyfile=listening.tls_key,
+        log_config=None,
+        access_log=False,  # a job's address for AdaptDL holds its secret
+        server_header=False,
+        proxy_headers=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=GRACE_S,
+    )
+    server = uvicorn.Server(config)
+    with listening.bind() as listener, closing(backend.workers):
+        url = listening.url(listener.getsockname()[1])
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            logger.info("listening", extra={"url": url})
+            on_listening(url)
+            while thread.is_alive() and not stop.wait(0.2):
+                pass
+        finally:
+            backend.stopping.set()
+            server.should_exit = True
+            thread.join()
+    if not stop.is_set():
+        raise FairlogError("the server stopped by itself")

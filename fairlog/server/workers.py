@@ -1,0 +1,111 @@
+"""Runs the scheduler's code again in processes of its own, so that a long replay holds up no other request."""
+
+import gc
+import multiprocessing
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from queue import Empty, LifoQueue
+from typing import Any
+
+from fairlog.errors import BadInput, FairlogError
+from fairlog.ingester.files import parse_documents
+from fairlog.projections.query import keep_warm
+from fairlog.replay.history import History
+from fairlog.replay.layout import layout
+from fairlog.scheduler.follower import Follower
+from fairlog.server.replies import encode
+
+TIME_LIMIT_S = 120
+CYCLES_FOLLOWED = 1_000  # further ahead than this, a snapshot is likely to be nearer
+DIFFERENCES = 10_000
+_follower: Follower | None = None  # a worker's
+
+
+class Workers:
+    """Each is started when first needed, and ends with this process."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._idle: LifoQueue[tuple[Any, Connection]] = LifoQueue()
+
+    def call(self, task: Callable[..., object], *arguments: object) -> bytes:
+        """`task(history, *arguments)` as JSON."""
+        process, pipe = self._take()
+        try:
+            pipe.send((task, arguments))
+            if not pipe.poll(TIME_LIMIT_S):
+                raise BadInput(f"this was stopped at its time limit of {TIME_LIMIT_S} s; run it on the log itself")
+            answer: bytes | FairlogError = pipe.recv()
+        except BaseException as error:
+            process.kill()
+            process.join()
+            if isinstance(error, EOFError | OSError):
+                raise FairlogError("the replay ended without an answer; the server's own output says why") from None
+            raise
+        self._idle.put((process, pipe))
+        if isinstance(answer, FairlogError):
+            raise answer
+        return answer
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get()[1].close()
+
+    def _take(self) -> tuple[Any, Connection]:
+        with suppress(Empty):
+            while not (worker := self._idle.get_nowait())[0].is_alive():
+                pass
+            return worker
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_work, args=(self._address, theirs), daemon=True)
+        process.start()
+        theirs.close()
+        return process, ours
+
+
+def _work(address: str, pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(500_000)  # a state is many objects that all live on
+    keep_warm(1)
+    with History(address) as history, suppress(EOFError, BrokenPipeError):
+        while True:
+            task, arguments = pipe.recv()
+            try:
+                pipe.send(encode(task(history, *arguments)))
+            except FairlogError as error:
+                pipe.send(error)
+
+
+def explanation(history: History, job: str, cycle: int | None, at: str | None, versus: str | None) -> object:
+    return vars(history.explain(job, cycle, at, versus=versus))
+
+
+def decisions(history: History, cycle: int | None, at: str | None, limit: int) -> object:
+    return history.show(cycle, at, limit=limit)._asdict()
+
+
+def whatif(history: History, change: Any, cycle: int | None, at: str | None, nodes: dict[str, Any]) -> object:
+    if isinstance(change, str):
+        change = parse_documents("change", change)[0].data if change.strip() else {}
+    if not isinstance(change, dict):  # text would be taken for the name of a file
+        raise BadInput("change: expected keys and values: config, queues or nodes")
+    found = history.whatif(change, cycle, at, **nodes)
+    differences = [each._asdict() for each in found.differences[:DIFFERENCES]]
+    return found._asdict() | {"differences": differences, "total": len(found.differences)}
+
+
+def nodes(history: History, cycle: int | None, at: str | None, limit: int) -> object:
+    """It keeps its state, since the next request is usually for the same cycle or a later one."""
+    global _follower
+    follower, _follower = _follower, None
+    wanted = history.locate(cycle, at).cycle if (cycle, at) != (None, None) else history.last_cycle()
+    if follower:
+        follower.close()
+    start = (follower.state, follower.cursor) if follower else None
+    is_near = follower and 0 <= wanted - follower.cursor.cycle <= CYCLES_FOLLOWED
+    follower = Follower(history.log, until_cycle=wanted, start=start if is_near else None)
+    state, _follower = follower.catch_up(), follower
+    return layout(state, limit)
