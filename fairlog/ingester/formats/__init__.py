@@ -4,6 +4,7 @@ docs/migrating.md says what each key becomes.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from fairlog.events.requests.fields import Name
@@ -25,7 +26,11 @@ class Format(NamedTuple):
 
 def _unknown_kind(root: Part, conversion: Conversion) -> None:
     kind, version = root.take("kind", Name, REQUIRED), root.take("apiVersion", Name, REQUIRED)
-    advice = "have cron run `fairlog submit`" if kind == "CronJob" else "create it with kubectl"
+    close = get_close_matches(f"{kind} of {version}".lower(), _KINDS_BY_WORDS, n=1, cutoff=0.9)
+    if kind == "CronJob":
+        advice = "have cron run `fairlog submit`"
+    else:
+        advice = f"did you mean {_KINDS_BY_WORDS[close[0]]}?" if close else "create it with kubectl"
     root.refuse(f"{kind} of {version} is not supported; {advice}", "kind")
 
 
@@ -42,6 +47,7 @@ KINDS = {
     ("scheduling.volcano.sh/v1beta1", "Queue"): Format(APPLY, cluster.queue),
     ("adaptdl.petuum.com/v1", "AdaptDLJob"): Format(SUBMIT, adaptdl.job),
 }
+_KINDS_BY_WORDS = {f"{kind} of {version}".lower(): f"{kind} of {version}" for version, kind in KINDS}
 _ARMADA_SIGNS = frozenset(("jobs", "Jobs", "JOBS", "jobSetId"))
 _SIGNS = _ARMADA_SIGNS | {"apiVersion", "kind", "expectedEvents", "actions", "config", "queues"}
 _RUNNABLE = frozenset(("command", "image", "pod", "tasks"))

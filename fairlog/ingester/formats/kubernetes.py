@@ -52,6 +52,10 @@ def job(root: Part, conversion: Conversion) -> None:
     if template["spec"].get("restartPolicy") == "OnFailure":
         template["spec"]["restartPolicy"] = "Never"  # restarts in place could not be counted
         pod_spec.note("a failed pod is replaced, not restarted in place", "restartPolicy")
+    for label in ("batch.kubernetes.io/controller-uid", "controller-uid"):
+        if template.get("metadata", {}).get("labels", {}).pop(label, None):
+            cause = "left out, or the Job that this was read from would adopt the pods"
+            spec.note(cause, "template", "metadata", "labels", label)
     if len(meta.name) <= LABEL_CHARS:
         template = _marked(template, "labels", dict.fromkeys(("batch.kubernetes.io/job-name", "job-name"), meta.name))
     is_indexed = spec.take("completionMode", Literal["NonIndexed", "Indexed"]) == "Indexed"

@@ -1,6 +1,6 @@
 """What Kubernetes-style objects share: their metadata and their pod templates."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -91,6 +91,7 @@ def template_of(parent: Part, conversion: Conversion) -> tuple[Manifest, Part]:
 
 def pod_of(spec: Part, labels: dict[str, str], annotations: dict[str, str], conversion: Conversion) -> Manifest:
     """A job's `pod`. It is a copy, which the converter may change."""
+    spec.take("restartPolicy", Literal["Always", "OnFailure", "Never"])
     checked = _checked(spec)
     for key, cause in _POD_NOTES.items():
         if checked.pop(key, None) is not None:

@@ -1,5 +1,6 @@
 import pytest
 
+from fairlog.errors import BadInput
 from tests.support.peer_files import change_of, fields, job_of, jobs_of, manifest, needs_of, notes_of, pod_spec
 
 
@@ -72,6 +73,17 @@ def test_an_object_read_back_from_a_cluster_sheds_its_copy_of_the_environment():
     listed = {"apiVersion": "v1", "kind": "List", "items": [pod]}
     assert "hunter2" not in repr(job_of(listed))
     assert fields(notes_of(listed))[1:] == ["items[0].metadata.uid", "items[0].status"]
+
+
+def test_a_job_read_back_from_a_cluster_does_not_hand_its_pods_to_the_original():
+    job = batch_job()
+    job["spec"]["template"]["metadata"] = {"labels": {"controller-uid": "1", "batch.kubernetes.io/controller-uid": "1"}}
+    assert set(job_of(job).payload["pod"]["metadata"]["labels"].values()) == {"render"}
+
+
+def test_a_misspelt_restart_policy_is_found_before_a_pod_is_made():
+    with pytest.raises(BadInput, match="restartPolicy: should be"):
+        needs_of(batch_job(pod_spec(restartPolicy="never")))
 
 
 def test_a_priority_class():

@@ -89,6 +89,7 @@ def test_one_file_can_go_through_both_commands():
 
 def test_another_kind_is_refused_by_name():
     assert "Deployment of apps/v1 is not supported" in needs_of(POD, manifest("apps/v1", "Deployment"))[0]
+    assert "did you mean Job of batch/v1?" in needs_of(manifest("batch/v1", "job"))[0]
 
 
 def test_a_fault_names_its_line_in_the_file_as_written(tmp_path):
