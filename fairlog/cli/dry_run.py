@@ -50,7 +50,7 @@ def show_dry_run(client: Client, conversion: Conversion, format: Format) -> None
 
 def _print_jobs(jobs: list[object]) -> None:
     for job in jobs[:SHOWN]:
-        text = yaml.safe_dump(job, sort_keys=False, explicit_start=True, width=120)
+        text = yaml.safe_dump(job, sort_keys=False, explicit_start=True, allow_unicode=True, width=120)
         print("\n".join(map(printable, text.split("\n"))))
     if len(jobs) > SHOWN:
         print(f"# and {len(jobs) - SHOWN} more, which --format json shows\n")
