@@ -13,6 +13,8 @@ import psutil
 
 from benchmarks.harness import duration, heading, row
 from fairlog.events.address import open_log
+from fairlog.events.catalog import tag_of
+from fairlog.events.decisions import RequestRefused
 from fairlog.events.log import Stream
 from fairlog.events.records import CycleAssembler, pack_batches
 from fairlog.ingester.ingest import Message, ingest
@@ -41,6 +43,7 @@ class Feed:
     def await_cycle(self):
         while self._read < self._end:
             for stored in self._cycles.feed(self._decisions.read(1)):
+                assert tag_of(RequestRefused) not in {each[-1] for each in stored.cycle.decisions}
                 self._read = stored.cycle.events_end
 
     def close(self):

@@ -8,7 +8,7 @@ import typer
 
 from fairlog.cli.changes import client_for, refuse_rejected
 from fairlog.cli.options import Format, FormatOption, LogOption
-from fairlog.cli.output import print_rows
+from fairlog.cli.output import print_rows, say
 from fairlog.errors import BadInput
 
 
@@ -40,4 +40,7 @@ def set_aside(
         [outcome] = client.publish({"type": "input_set_aside", "record": record, "place": place, "reason": reason})
     row = (f"set aside {position}", describe(rows[0]), outcome.status, outcome.reason)
     print_rows(("request", "input", "status", "reason"), [row], format)
+    if outcome.status == "stored":
+        first = "once `fairlog status ingester` shows no lag, " if outcome.ticket.receipt.source else ""
+        say(f"{first}start the scheduler")
     refuse_rejected([outcome])

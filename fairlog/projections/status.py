@@ -107,7 +107,7 @@ def topic_reports(cluster: "Cluster") -> Iterator[Report]:
             kept = int(held.settings[part]["retention.ms"])
             state = (
                 f"partitions={topic.partitions} replicas={topic.replicas} "
-                f"kept={'for-ever' if kept < 0 else f'{kept / 3_600_000:g}h'}"
+                f"kept={'for-ever' if kept < 0 else f'{round(kept / 3_600_000, 2):g}h'}"
             )
             if topic.replicas < held.replicas:
                 problems.append(f"it should have {held.replicas} replicas; add them with kafka-reassign-partitions.sh")

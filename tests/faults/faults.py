@@ -10,6 +10,8 @@ import time
 from contextlib import closing, suppress
 
 import psutil
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
 
 from fairlog.projections.manifest import folder_of
 from fairlog.scheduler import snapshot
@@ -91,17 +93,18 @@ def kill_partition_leader(rig):
     topic = cluster.name(rig.random.choice(["inbox", "control", "events", "decisions"]))
 
     def leader_of():
-        with suppress(Exception):
-            return [p.leader for p in cluster.admin.list_topics(topic, 5).topics[topic].partitions.values()][:1]
+        admin = AdminClient({"bootstrap.servers": cluster.servers, "log_level": 0})  # an old one would ask the dead
+        with suppress(KafkaException):
+            return [p.leader for p in admin.list_topics(topic, 1).topics[topic].partitions.values()][:1]
 
     def is_led_by_another():
         return leader_of() not in (None, [], [-1], [number])
 
+    eventually(lambda: all(node.ready() for node in rig.brokers.nodes), PATIENCE_S)
     (number,) = eventually(lambda: (found := leader_of()) != [-1] and found, PATIENCE_S)
     (node := rig.brokers.nodes[number]).kill()
     eventually(is_led_by_another, PATIENCE_S)
     node.start()
-    eventually(node.ready, PATIENCE_S)
 
 
 def stop_all_brokers(rig):

@@ -34,6 +34,7 @@ SAMPLES = [
     {"type": "foreign_pod_gone", "name": "ns/f"},
     {"type": "pod_started", "job_id": "j1", "lease": 0},
     {"type": "pod_ended", "job_id": "j1", "lease": 0, "outcome": "failed", "exit_code": -9, "message": "m"},
+    {"type": "input_set_aside", "record": 7, "place": 0, "reason": "r"},
 ]
 
 

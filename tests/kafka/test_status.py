@@ -44,7 +44,7 @@ def test_status_creates_a_log_and_explains_one_that_is_refused(kafka_address, tm
     with CommandLine(kafka_address, tmp_path) as cli:
         assert "there is no log" in cli("status", code=2).stderr
         kept = [row["state"].rpartition("=")[2] for row in cli.rows("status", "--create")]
-        assert kept == ["168h", "168h", "for-ever", "for-ever", "for-ever"]
+        assert kept == ["168h", "168h", "for-ever", "for-ever", "for-ever", "0.17h", "0.17h"]
         with open_log(kafka_address) as log:
             configure(log, log.cluster.name("events"), "retention.ms", "3600000")
         [row] = [row for row in cli.rows("status", code=1) if row["problem"]]
