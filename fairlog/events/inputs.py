@@ -105,6 +105,7 @@ class PodsAdopted(NamedTuple):
 
     job_id: str
     pods: tuple[tuple[int, str], ...]  # task number, node
+    leased_at: int | None = None  # None, or any later time, is the time of the cycle that reads this
     tag: int = 12
 
 

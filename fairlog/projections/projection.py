@@ -41,7 +41,7 @@ class Projection:
                     self._store()
             else:
                 self._start_recording()
-            self._since_snapshot += len(step.cycle.decisions) + sum([len(each.events) for _, each in step.inputs])
+            self._since_snapshot += snapshot.effort(step.cycle, step.inputs)
             if snapshot.is_due(state, self._since_snapshot):
                 self._save_snapshot()
             yield step.cursor

@@ -79,7 +79,7 @@ class Session:
 
     def close(self) -> None:
         if self._is_closed:
-            return None
+            return
         self._is_closed = True
         if _idle is not None and self._child.poll() is None and not self._is_asking:
             with suppress(Full):

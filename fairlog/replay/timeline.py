@@ -95,12 +95,10 @@ class Timeline:
     def after(self, cycle: int) -> tuple[State, Cursor]:
         """From the nearest snapshot. A long walk leaves snapshots behind, so that the next is short."""
         with closing(Follower(self.log, until_cycle=cycle)) as follower:
-            events = 0
-            for step in follower.steps():
-                events += len(step.cycle.decisions) + sum([len(batch.events) for _, batch in step.inputs])
-                if snapshot.is_due(follower.state, events):
+            for _ in follower.steps():
+                if snapshot.is_due(follower.state, follower.unsaved):
                     snapshot.save(self.log, follower.state, follower.cursor)
-                    events = 0
+                    follower.unsaved = 0
         if follower.cursor.cycle != cycle:
             raise LogDamaged(f"cycle {follower.cursor.cycle + 1} is missing")
         return follower.state, follower.cursor

@@ -27,6 +27,7 @@ class Follower:
         self.state.observer = observer
         self.history = HistoryReader(log, self.cursor)
         self._until_cycle = until_cycle
+        self.unsaved = 0  # the effort of what it has applied, for whoever saves snapshots to reset
 
     def steps(self, wait_s: float = 0.0) -> Iterator[Step]:
         """Applies and yields each further cycle, waiting up to `wait_s` for the first."""
@@ -35,6 +36,7 @@ class Follower:
         for step in self.history.steps(wait_s):
             apply_step(self.state, step)
             self.cursor = step.cursor
+            self.unsaved += snapshot.effort(step.cycle, step.inputs)
             yield step
             if step.cursor.cycle == self._until_cycle:
                 return

@@ -32,14 +32,22 @@ class Heartbeats:
                     self._heard[beat.executor] = self._uptime()
                     self._reconciled[beat.executor] = beat.cycle
 
+    def greet(self) -> None:
+        """Silence counts from when an executor's first node is read."""
+        if (names := self._state.executor_nodes).keys() - self._heard.keys() and any(names):
+            self.listen()
+            self._heard = dict.fromkeys(names, self._uptime()) | self._heard
+
     def observe(self) -> list[Row]:
         state, observed = self._state, list[Row]()
         if not any(state.executor_nodes):
             return observed
         self.listen()
         now, timeout = self._uptime(), state.settings.config.lease_timeout_ms
-        self._heard = {name: self._heard.get(name, now) for name in sorted(state.executor_nodes) if name}
+        self._heard = {name: self._heard.get(name, now) for name in sorted(state.executor_nodes)}
         for name, heard in self._heard.items():
+            if not name:
+                continue
             known, silent_ms = state.executors.get(name), now - heard
             was = known.status if known else "alive"
             status = "expired" if silent_ms >= timeout else "silent" if silent_ms >= SILENT_AFTER_MS else "alive"

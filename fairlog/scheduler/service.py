@@ -25,6 +25,7 @@ logger = logging.getLogger("fairlog.scheduler")
 
 MAX_CYCLE_BYTES = 64_000_000  # of events; the next cycle reads on
 BACKLOG_BYTES = 1_000_000  # a read this large suggests that more is waiting
+CYCLE_GAP_MS = 8  # under load, so that cycles carry many events and leave the embedded log free for producers
 IDLE_S = 0.25
 RETRY_S = 1.0
 
@@ -60,7 +61,7 @@ class Scheduler:
             self._clock.reach(self.state.now)
             uptime = _uptime  # an executor is not silent while this machine sleeps
         self.heartbeats = Heartbeats(log, self.state, self._clock(), uptime)
-        self.events_seen = 0  # inputs and decisions
+        self.unsaved = self._follower.unsaved
 
     @property
     def deadline(self) -> int | None:
@@ -68,7 +69,7 @@ class Scheduler:
 
     def run_cycle(self, wait_s: float = 0.0) -> Cycle | None:
         """Waits up to `wait_s` for events. With nothing read and nothing decided, nothing is written."""
-        state, cursor = self.state, self.cursor
+        state, cursor, epoch = self.state, self.cursor, self.state.epoch
         records = self._read(wait_s)
         observed = self.heartbeats.observe()
         if not cursor.cycle:
@@ -84,13 +85,15 @@ class Scheduler:
             raise
         except Exception as error:
             raise CycleFailed(cursor.cycle + 1, now, observed, batches, events_end) from error
+        if state.epoch != epoch:
+            self.heartbeats.greet()
         if not (records or observed or decisions):
             state.cycle = cursor.cycle
             return None
         cycle = Cycle(state.cycle, state.now, events_end, POLICY_VERSION, marks, observed, decisions)
         digest, stored = pack_cycle(cycle, cursor.hash, [record for _, record in records])
         self.cursor = Cursor(cycle.number, digest, events_end, self._leadership.commit(stored, cursor.decisions_offset))
-        self.events_seen += len(decisions) + sum([len(batch.events) for _, batch in batches])
+        self.unsaved += snapshot.effort(cycle, batches)
         return cycle
 
     def _read(self, wait_s: float) -> list[Record]:
@@ -150,12 +153,13 @@ def _stand(log: Log, stop: threading.Event, clock: ClusterClock, read_to: int) -
 
 def _lead(log: Log, leadership: Leadership, scheduler: Scheduler, clock: ClusterClock, stop: threading.Event) -> None:
     logger.info("leading", extra={"cycle": scheduler.cursor.cycle})
-    snapshot_at = 0
     while not stop.is_set():
         deadline = scheduler.deadline
         wait_s = IDLE_S if deadline is None else (deadline - clock()) / 1000
-        if not scheduler.run_cycle(max(0.0, min(wait_s, IDLE_S))):
+        if not (cycle := scheduler.run_cycle(max(0.0, min(wait_s, IDLE_S)))):
             leadership.check()
-        elif snapshot.is_due(scheduler.state, scheduler.events_seen - snapshot_at) and not stop.is_set():
+        elif snapshot.is_due(scheduler.state, scheduler.unsaved) and not stop.is_set():
             snapshot.save(log, scheduler.state, scheduler.cursor)
-            snapshot_at = scheduler.events_seen
+            scheduler.unsaved = 0
+        else:
+            stop.wait(min(CYCLE_GAP_MS, cycle.time_ms + CYCLE_GAP_MS - clock()) / 1000)

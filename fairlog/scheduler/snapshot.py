@@ -15,7 +15,7 @@ from fairlog.events.catalog import Row
 from fairlog.events.history import Cursor
 from fairlog.events.inputs import NodeReported, RestoredJob, StateRestored
 from fairlog.events.log import Log, Stream
-from fairlog.events.records import stored_hash
+from fairlog.events.records import Batch, Cycle, stored_hash
 from fairlog.events.settings import Settings
 from fairlog.events.specs import JobSpec
 from fairlog.scheduler.apply import cluster
@@ -54,6 +54,7 @@ _COPIED = (
     "next_hold",
     "next_lesson",
 )
+EVENTS_FOR_A_CYCLE = 4
 MIN_EVENTS_BETWEEN = 100_000
 _DERIVED_NOTES = ("hold", "growth", "live", "indexes")
 
@@ -303,6 +304,11 @@ def _announce(observer: Observer, jobs: list[Job]) -> None:
             if pod.stopping:
                 observer.pod_stopping(pod)
         observer.job_changed(job, "")
+
+
+def effort(cycle: Cycle, inputs: list[tuple[int, Batch]]) -> int:
+    """What it takes to apply a cycle, in events."""
+    return EVENTS_FOR_A_CYCLE + len(cycle.decisions) + sum([len(batch.events) for _, batch in inputs])
 
 
 def is_due(state: State, events_since_last: int) -> bool:

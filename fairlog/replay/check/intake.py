@@ -112,8 +112,9 @@ class Intake:
         if job is None or job.next_lease or any(name not in cluster.nodes for _, name in event.pods):
             return
         indexes: Counter[int] = Counter()
+        leased_at = cluster.now_ms if event.leased_at is None else min(event.leased_at, cluster.now_ms)
         for lease, (number, name) in enumerate(event.pods):
-            cluster.start(Pod(job, lease, number, indexes[number], cluster.nodes[name], cluster.now_ms, 0))
+            cluster.start(Pod(job, lease, number, indexes[number], cluster.nodes[name], leased_at, 0))
             indexes[number] += 1
 
     def _end_pod(self, event: inputs.PodEnded) -> bool:

@@ -12,7 +12,7 @@ from fairlog.events.settings import PRIVILEGES, SERVICE_ACCOUNT, Ratio
 from fairlog.events.specs import DEFAULT, Affinity, JobSpec, Labels, Selector, Task
 from fairlog.replay.export.masking import MESSAGE, label_value
 from fairlog.replay.scenario.decisions import written_spots
-from fairlog.replay.scenario.spelling import Rename, amounts, duration, given, resource
+from fairlog.replay.scenario.spelling import Rename, amounts, duration, given, moment, resource
 
 Keys = dict[str, Any]
 _NAMELESS_SETTINGS = (
@@ -26,8 +26,8 @@ def _ratio(ratio: Ratio) -> int | str:
 
 
 class Requests:
-    def __init__(self, rename: Rename) -> None:
-        self._rename = rename
+    def __init__(self, rename: Rename, now_ms: int) -> None:
+        self._rename, self._now_ms = rename, now_ms
         self._specs: dict[bytes, Keys] = {}
 
     def settings(self, change: Keys) -> Keys:
@@ -121,6 +121,7 @@ class Requests:
                 keys |= given(message=rename(MESSAGE, event.message))
             case inputs.PodsAdopted():
                 keys = {"job_id": rename("job", event.job_id), "pods": written_spots(event.pods, rename)}
+                keys |= given(leased_at=moment(event.leased_at, self._now_ms))
             case inputs.ExecutorObserved():
                 keys = {"executor": rename("executor", event.executor), "status": event.status}
                 keys |= given(silent=event.silent_ms and duration(event.silent_ms))

@@ -21,7 +21,7 @@ from fairlog.scheduler.model.vectors import Lanes
 class Writer:
     def __init__(self, case: Case, rename: Rename) -> None:
         self._case, self._opening, self._rename = case, case.opening, rename
-        self._requests = Requests(rename)
+        self._requests = Requests(rename, case.time_ms)
         self._pools = {node.name: node.pool for node in case.opening.nodes}
         self._held_on = {hold.job_id: hold.spots[0][1] for hold in case.opening.restored.holds}
         self._messages = {event.message for event in case.inputs if isinstance(event, inputs.PodEnded)}

@@ -13,6 +13,7 @@ from fairlog.events.requests.config import ConfigRequest
 from fairlog.events.requests.raw import RAW_EVENTS
 from fairlog.events.specs import pack_payload
 from fairlog.replay.scenario.decisions import Spot, node_alone
+from fairlog.replay.scenario.spelling import Moment
 
 Spots = tuple[Annotated[Spot, BeforeValidator(node_alone)], ...]
 
@@ -53,9 +54,10 @@ class _Configured(_Event):
 class _PodsAdopted(_Event):
     job_id: Name
     pods: Spots
+    leased_at: Moment | None = None
 
     def to_event(self) -> Row:
-        return inputs.PodsAdopted(self.job_id, stored_spots(self.pods))
+        return inputs.PodsAdopted(self.job_id, stored_spots(self.pods), self.leased_at)
 
 
 class _InputRejected(_Event):

@@ -159,7 +159,7 @@ class _Runner:
             if step.duration is not None or step.time_limit:
                 self._executor.work[job_id] = Work(step.duration, spec.time_limit_ms)
             if tasks and (pods := tuple(zip(tasks, nodes, strict=False))):
-                self._cluster.publish(PodsAdopted(job_id, pods))
+                self._cluster.publish(PodsAdopted(job_id, pods, self._cluster.now))
                 self._executor.adopt(job_id, len(pods), self._cluster.now)
 
     def publish(self, event: Row, time_ms: int | None = None) -> None:

@@ -59,7 +59,7 @@ def dependencies_met(state: State, row: Row) -> None:
 
 def job_leased(state: State, row: Row) -> None:
     job_id, pods, _ = row
-    lease(state, state.jobs[job_id], pods, state.nodes[pods[0][3]].pool, state.cycle)
+    lease(state, state.jobs[job_id], pods, state.nodes[pods[0][3]].pool, state.cycle, state.now)
 
 
 def job_preempted(state: State, row: Row) -> None:

@@ -46,7 +46,7 @@ def pod_ended(state: State, row: Row, record: int) -> None:
 
 
 def pods_adopted(state: State, row: Row, record: int) -> Refusal | None:
-    job_id, spots, _ = row
+    job_id, spots, leased_at, _ = row
     job = state.jobs.get(job_id)
     if job is None or job.phase != WAITING or job.leases:
         return "rejected", "only a waiting job that has never run can adopt pods", ""
@@ -64,7 +64,14 @@ def pods_adopted(state: State, row: Row, record: int) -> Refusal | None:
     if fraction := job.template.shapes[0].fraction:
         devices = state.nodes[spots[0][1]].devices
         job.noted().device = devices.choose(fraction, Use.ANY) if devices else 0
-    lease(state, job, pods, state.nodes[spots[0][1]].pool, 0)
+    lease(
+        state,
+        job,
+        pods,
+        state.nodes[spots[0][1]].pool,
+        0,
+        state.now if leased_at is None else min(leased_at, state.now),
+    )
     for number in job.pods:
         pod_started(state, (job_id, number), record)
     return None

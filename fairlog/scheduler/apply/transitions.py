@@ -154,7 +154,9 @@ def drop_hold(job: Job, seat: Seat) -> None:
         job.notes.hold = None
 
 
-def lease(state: State, job: Job, pods: Iterable[tuple[int, int, int, str]], pool: Pool, cycle: int) -> None:
+def lease(
+    state: State, job: Job, pods: Iterable[tuple[int, int, int, str]], pool: Pool, cycle: int, time_ms: int
+) -> None:
     template, seat, observer = job.template, job.seat, state.observer
     if seat is None:
         seat = get_placed(state, job, pool)
@@ -169,7 +171,7 @@ def lease(state: State, job: Job, pods: Iterable[tuple[int, int, int, str]], poo
         if template.grows:
             job.count_pods_afresh()
     for number, task, index, node in pods:
-        pod = job.pods[number] = Pod(job, number, task, index, state.nodes[node], state.now, cycle)
+        pod = job.pods[number] = Pod(job, number, task, index, state.nodes[node], time_ms, cycle)
         job.leases = number + 1
         state.unstarted[pod] = None
         charge_pod(state, pod, seat)
