@@ -29,7 +29,8 @@ def running(command, output):
     # A server that saw these would take the cluster around it for its own.
     env = {name: value for name, value in os.environ.items() if not name.startswith("KUBE")}
     with output.open("a") as file:
-        process = subprocess.Popen(command, stdout=file, stderr=file, env=env)
+        # Linux shares a busy CPU by session, and fairlog's services, which are timed against these, each have one.
+        process = subprocess.Popen(command, stdout=file, stderr=file, env=env, start_new_session=True)
     # Its input closes if the test run is killed, so no server outlives the run.
     watchdog = subprocess.Popen(["sh", "-c", f"read _; kill -9 {process.pid}"], stdin=subprocess.PIPE)
     try:
