@@ -32,9 +32,9 @@ SAMPLES = [
     {"type": "node_removed", "name": "n"},
     {"type": "foreign_pod_reported", "name": "ns/f", "resources": {"cpu": 1}} | TOLERATE,
     {"type": "foreign_pod_gone", "name": "ns/f"},
+    {"type": "input_set_aside", "record": 7, "place": 0, "reason": "r"},
     {"type": "pod_started", "job_id": "j1", "lease": 0},
     {"type": "pod_ended", "job_id": "j1", "lease": 0, "outcome": "failed", "exit_code": -9, "message": "m"},
-    {"type": "input_set_aside", "record": 7, "place": 0, "reason": "r"},
 ]
 
 
