@@ -6,7 +6,7 @@ from typing import NamedTuple, TextIO
 
 from fairlog.cli.output import printable, say
 from fairlog.errors import LogUnavailable
-from fairlog.events.decisions import JobEnded, JobPreempted, JobRetried
+from fairlog.events.decisions import JobEnded, JobPreempted, JobResized, JobRetried
 from fairlog.executors.tail import Found, Missing, News, Source, Written
 
 LONGEST_LINE = 2**16
@@ -46,6 +46,8 @@ class JobOutput:
                     self._tell(source.job_id, f"was placed on {source.node}, and no running executor has its output")
                 case JobPreempted(job_id, whole=whole):
                     self._tell(job_id, "was preempted, and is queued again" if whole else "lost a pod to another job")
+                case JobResized(job_id, old_replicas=old, replicas=new):
+                    self._tell(job_id, f"restarts, from {old} to {new} replicas" if new else "is queued again")
                 case JobRetried(job_id, reason):
                     self._tell(job_id, f"is tried again ({reason})")
                 case LogUnavailable():

@@ -26,7 +26,7 @@ TENANTS_SHOWN = 15
 def simulate(
     file: Annotated[
         str,
-        typer.Argument(metavar="TRACE", help="A CSV, SWF, sacct, Philly or Armada workload file, or one named .gz."),
+        typer.Argument(metavar="TRACE", help="A CSV, SWF, sacct, Philly, Pollux or Armada workload, or one named .gz."),
     ],
     nodes: Annotated[
         int | None,
@@ -53,6 +53,12 @@ def simulate(
     lose_work: Annotated[
         bool, typer.Option("--lose-work", help="An evicted job starts again from nothing, instead of resuming.")
     ] = False,
+    applications: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A Pollux workload's applications.json. Default: found near it.")
+    ] = None,
+    report_progress: Annotated[
+        bool, typer.Option("--report-progress", help="A Pollux workload's jobs also report how far they have come.")
+    ] = False,
     log: Annotated[
         str | None, typer.Option("--log", metavar="FOLDER", help="A new folder for the log. Default: a temporary one.")
     ] = None,
@@ -69,7 +75,9 @@ def simulate(
     resources = _resources(node_resources) if node_resources else None
     folder = new_folder(log) if log else None
     names = [name.strip() for name in columns.replace("|", ",").split(",")] if columns else None
-    trace = read_trace(file, names, skip_unreadable=skip_unreadable)
+    trace = read_trace(file, names, skip_unreadable=skip_unreadable, applications=applications)
+    if report_progress:
+        trace.report_progress()
     cluster = read_node_file(node_file, trace.notes) if node_file else like_nodes(trace, nodes, resources)
     settings = trace_run.settings_for(trace, config)
     folder = folder or fresh_folder()

@@ -202,3 +202,25 @@ class MixLearned(NamedTuple):
     kinds: tuple[tuple[Task, int], ...]
     submissions: int  # until it is learned again
     tag: int = 53
+
+
+class ResizeRan(NamedTuple):
+    """Elastic jobs were sized anew, and the `JobResized` that follow are all that changed. The interval starts."""
+
+    tag: int = 60
+
+
+class JobResized(NamedTuple):
+    """All its pods are told to stop, at no cost in retries. A `RoomHeld` for its new size follows in this cycle."""
+
+    job_id: str
+    reason: str  # speedup, or pod_lost: it lost a surplus pod, and the rest cannot go on without a restart
+    old_replicas: int
+    replicas: int  # 0: no room is held, and it waits for its minimum
+    old_speedup: float
+    speedup: float
+    restart_factor: float  # the new speedup counted times this
+    work_left_s: int  # an estimate, on one replica; the less, the more its speed counts
+    jobs: int  # that divided the budget
+    budget: int  # their share of the pool, in replicas of this job
+    tag: int = 61

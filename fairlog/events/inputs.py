@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from fairlog.events.specs import DEFAULT, Affinity, Amounts, Labels, Selector, Taint, Toleration
 
+WHOLE_PROGRESS = 1_000_000
+
 
 class JobSubmitted(NamedTuple):
     job_id: str
@@ -209,6 +211,25 @@ class InputWithheld(NamedTuple):
     type: str
     reason: str
     tag: int = 25
+
+
+class CurveReported(NamedTuple):
+    """What an elastic job has learnt of itself. Whatever is empty or 0 stays as it was; the two curves go together."""
+
+    job_id: str
+    speedup: tuple[int, ...] = ()  # as in `JobSpec`
+    speedup_multi_node: tuple[int, ...] = ()
+    progress: int = 0  # out of WHOLE_PROGRESS
+    tag: int = 20
+
+
+class ElasticRestored(NamedTuple):
+    """The part of a scenario's `state:` that only `resize` reads. It comes just before the `StateRestored`."""
+
+    resized_at: int | None = None
+    # Job id, its two reported curves, the work that it has done, and the work that its progress foretold.
+    jobs: tuple[tuple[str, tuple[int, ...], tuple[int, ...], int, int], ...] = ()
+    tag: int = 21
 
 
 def lease_id(job_id: str, lease: int) -> str:

@@ -50,6 +50,8 @@ class Config(NamedTuple):
     lease_timeout_ms: int = 600_000
     start_timeout_ms: int = 900_000
     foreign_hold_timeout_ms: int = 300_000
+    resize_interval_ms: int = 60_000
+    restart_cost_ms: int = 30_000
 
 
 class Settings(NamedTuple):

@@ -74,6 +74,17 @@ class JobSpec(NamedTuple):
     grace_ms: int = 30_000
     speedup: tuple[int, ...] = ()  # thousandths, at 1, 2, 3... replicas
     min_success: int = 0  # if not 0, the job succeeds once this many pods have
+    speedup_multi_node: tuple[int, ...] = ()  # like `speedup`, on several nodes; empty: the same
+
+    def is_elastic(self) -> bool:
+        return bool(self.speedup) and len(self.tasks) == 1 and self.tasks[0].min_replicas < self.tasks[0].replicas
+
+    def useful_replicas(self) -> int:
+        """Where its curves peak. An elastic job whose curves end early has more to report, and may want them all."""
+        curves = self.speedup, self.speedup_multi_node or self.speedup
+        if self.is_elastic() and max(map(len, curves)) < self.tasks[0].replicas:
+            return self.tasks[0].replicas
+        return max(curve.index(max(curve)) + 1 for curve in curves)
 
     def pack(self) -> bytes:
         return cast(bytes, msgpack.packb(self))

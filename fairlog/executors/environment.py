@@ -27,7 +27,7 @@ def process_of(pod: Pod, payload: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def is_distributed(job: Job, payload: Mapping[str, Any]) -> bool:
-    return bool(payload.get("frameworks", {}).keys() - {"armada"}) or sum(job.template.wanted) > 1
+    return bool(payload.get("frameworks", {}).keys() - {"armada"}) or _may_have_peers(job)
 
 
 def waits_for_others(pod: Pod, payload: Mapping[str, Any]) -> bool:
@@ -36,6 +36,10 @@ def waits_for_others(pod: Pod, payload: Mapping[str, Any]) -> bool:
     awaited = payload.get("frameworks", {}).get("volcano", {}).get("starts_after", {}).get(tasks[pod.task].name)
     peers = pod.job.pods.values() if awaited else ()
     return any(tasks[each.task].name in awaited and not (each.started or each.stopping) for each in peers)
+
+
+def _may_have_peers(job: Job) -> bool:
+    return job.template.elastic or sum(job.template.wanted) > 1
 
 
 @lru_cache(maxsize=16)
@@ -81,7 +85,7 @@ class Peers:
     def framework_variables(self) -> dict[str, str]:
         """A job's own `env` wins over these."""
         variables: dict[str, object] = {}
-        if "pytorch" in self._frameworks or sum(self._job.template.wanted) > 1:
+        if "pytorch" in self._frameworks or _may_have_peers(self._job):
             variables |= self._pytorch(self._frameworks.get("pytorch", {}))
         makers = {
             "tensorflow": self._tensorflow,

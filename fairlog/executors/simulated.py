@@ -9,6 +9,8 @@ from fairlog.events import decisions
 from fairlog.events.catalog import Row, tag_of
 from fairlog.events.inputs import PodEnded, PodStarted
 from fairlog.events.records import Cycle
+from fairlog.events.specs import JobSpec
+from fairlog.executors.simulated_training import Training
 
 Report = tuple[int, Row]  # the moment it happened, and the event
 
@@ -18,6 +20,7 @@ PODS_STOPPED = tag_of(decisions.PodsStopped)
 REVOKED = tag_of(decisions.LeasesRevoked)
 REQUEUED = tag_of(decisions.JobRequeued)
 ENDED = tag_of(decisions.JobEnded)
+RESIZED = tag_of(decisions.JobResized)
 
 
 @dataclass(slots=True)
@@ -28,6 +31,13 @@ class Work:
     time_limit_ms: int = 0
     done_ms: int = 0  # kept from attempts that were evicted
     runs: list[tuple[int, int]] = field(default_factory=list)  # start and end of each past attempt
+    training: Training | None = None  # for an elastic job, in place of the duration
+
+
+def stated_work(spec: JobSpec, duration_ms: int | None) -> Work:
+    """An elastic job's duration is that on one replica."""
+    training = Training.by_spec(spec, duration_ms) if duration_ms and spec.is_elastic() else None
+    return Work(duration_ms, spec.time_limit_ms, training=training)
 
 
 @dataclass(slots=True)
@@ -38,6 +48,7 @@ class Attempt:
     leased_at: int
     leases: list[int]  # not told to stop
     started_at: int | None = None
+    pods: tuple[Row, ...] = ()  # of its first lease
 
 
 class SimulatedExecutor:
@@ -48,6 +59,8 @@ class SimulatedExecutor:
         self.attempts: dict[str, Attempt] = {}
         self._evicted_work_is_lost = evicted_work_is_lost
         self._numbers = count()
+        self._reported_at = -1
+        self._training: dict[str, Training] = {}  # of those that run
         self._starting: list[tuple[str, int]] = []
         self._stopping: dict[tuple[str, int], None] = {}
         self._ends: list[tuple[int, bool, int, str]] = []  # a heap: when, whether by time limit, attempt, job
@@ -59,12 +72,15 @@ class SimulatedExecutor:
             tag, job_id = row[-1], row[0]
             if tag == LEASED:
                 leases = [pod[0] for pod in row[1]]
-                self._lease(job_id, leases, now)
+                self._lease(job_id, leases, now, row[1])
                 self._starting += [(job_id, lease) for lease in leases]
             elif tag in (PREEMPTED, PODS_STOPPED):
                 self._stop(job_id, row[1], now, evicted=True)
             elif tag in (REQUEUED, ENDED) and job_id in self.attempts:
                 self._stop(job_id, self.attempts[job_id].leases, now, evicted=row[1] == "drain")
+            elif tag == RESIZED and job_id in self.attempts:
+                for lease in self._remove(job_id, self.attempts[job_id].leases, now, keep_work=True):
+                    self._stopping[job_id, lease] = None
             elif tag == REVOKED:
                 self._remove(job_id, row[1], now)
                 for lease in row[1]:
@@ -103,6 +119,9 @@ class SimulatedExecutor:
         while (due := self.next_end()) is not None and due <= now:
             _, by_limit, _, job_id = heapq.heappop(self._ends)
             self.finish(job_id, due, "time_limit" if by_limit else "succeeded")
+        if self._training and now > self._reported_at:
+            self._reported_at = now
+            self._reports += [(now, e) for job_id, each in self._training.items() if (e := each.report(job_id, now))]
 
     def next_end(self) -> int | None:
         while self._ends:
@@ -117,18 +136,22 @@ class SimulatedExecutor:
         reports, self._reports = self._reports, []
         return reports
 
-    def _lease(self, job_id: str, leases: list[int], now: int) -> Attempt:
+    def _lease(self, job_id: str, leases: list[int], now: int, pods: tuple[Row, ...] = ()) -> Attempt:
         if attempt := self.attempts.get(job_id):
             attempt.leases += leases
             return attempt
-        attempt = self.attempts[job_id] = Attempt(next(self._numbers), now, leases[:])
+        attempt = self.attempts[job_id] = Attempt(next(self._numbers), now, leases[:], None, pods)
         if (work := self.work.get(job_id)) and work.time_limit_ms:
             heapq.heappush(self._ends, (now + work.time_limit_ms, True, attempt.number, job_id))
         return attempt
 
     def _start(self, job_id: str, attempt: Attempt, now: int) -> None:
         attempt.started_at = now
-        if (work := self.work.get(job_id)) and work.duration_ms is not None:
+        if (work := self.work.get(job_id)) and work.training:
+            self._training[job_id] = work.training
+            end = work.training.start(now, len(attempt.leases), len({pod[3] for pod in attempt.pods}) or 1)
+            heapq.heappush(self._ends, (end, False, attempt.number, job_id))
+        elif work and work.duration_ms is not None:
             heapq.heappush(self._ends, (now + max(0, work.duration_ms - work.done_ms), False, attempt.number, job_id))
 
     def _stop(self, job_id: str, leases: Iterable[int], now: int, *, evicted: bool) -> None:
@@ -149,4 +172,6 @@ class SimulatedExecutor:
             work.runs.append((attempt.started_at, now))
             if keep_work:
                 work.done_ms += now - attempt.started_at
+            if work.training and self._training.pop(job_id) and keep_work:
+                work.training.stop(now)
         return removed

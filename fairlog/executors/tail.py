@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fairlog.errors import LogUnavailable
 from fairlog.events.catalog import tag_of
-from fairlog.events.decisions import JobEnded, JobLeased, JobPreempted, JobRetried
+from fairlog.events.decisions import JobEnded, JobLeased, JobPreempted, JobResized, JobRetried
 from fairlog.events.inputs import lease_id
 from fairlog.events.log import Log, Stream
 from fairlog.events.records import CycleAssembler
@@ -15,7 +15,7 @@ from fairlog.executors.output import AnyOutput, open_output
 
 POLL_S = 0.05
 LINGER_S = 30.0  # the longest wait for the last words of a pod whose job was cancelled or has failed
-_NEWS = {tag_of(each): each for each in (JobLeased, JobEnded, JobPreempted, JobRetried)}
+_NEWS = {tag_of(each): each for each in (JobLeased, JobEnded, JobPreempted, JobResized, JobRetried)}
 
 
 class Source(NamedTuple):
@@ -44,7 +44,7 @@ class Missing(NamedTuple):
     source: Source
 
 
-News = Found | Written | Missing | JobEnded | JobPreempted | JobRetried | LogUnavailable
+News = Found | Written | Missing | JobEnded | JobPreempted | JobResized | JobRetried | LogUnavailable
 
 
 def tail(

@@ -8,7 +8,7 @@ from fairlog.events import decisions as d
 from fairlog.events import inputs as i
 from fairlog.events.catalog import EVENT_TYPES, Row, typed
 from fairlog.events.specs import JobSpec, Selector
-from fairlog.replay.words import amount, amounts, count, listing, places, request, side, when
+from fairlog.replay.words import amount, amounts, count, listing, places, request, side, span, when
 from fairlog.scheduler.state import State
 
 Name = Callable[[str], str]  # from a job's id
@@ -123,6 +123,25 @@ def _foreign_hold(event: d.ForeignHoldSet, name: Name) -> str:
     return f"room on {event.node} is held for foreign pod {event.name}{' and is free' * bool(event.free_since_ms)}"
 
 
+def _curve_reported(event: i.CurveReported, name: Name) -> str:
+    most = max(len(event.speedup), len(event.speedup_multi_node))
+    told = [f"its speedup at up to {count(most, 'replica')}"] * bool(most)
+    told += [f"that it is {event.progress / i.WHOLE_PROGRESS:.1%} done"] * bool(event.progress)
+    return f"reported {listing(told) or 'no progress yet'}"
+
+
+def _resized(event: d.JobResized, name: Name) -> str:
+    if event.reason == "pod_lost":
+        then = f"restarts with {count(event.replicas, 'replica')}" if event.replicas else "waits for its minimum again"
+        return f"lost a pod, so the others are told to stop and it {then}"
+    what = f"resized from {event.old_replicas} to" if event.replicas != event.old_replicas else "moved, with its"
+    return (
+        f"{what} {count(event.replicas, 'replica')}: speedup {event.old_speedup:.3g} to {event.speedup:.3g}, "
+        f"counted at {event.restart_factor:.0%} for the restart, with about {span(1000 * event.work_left_s)} of work "
+        f"left; {count(event.jobs, 'job')} divided room for {count(event.budget, 'such replica')}"
+    )
+
+
 def _cause(reason: str) -> str:
     return CAUSES.get(reason, reason)
 
@@ -141,6 +160,7 @@ _PHRASES: dict[object, Callable[[Any, Name], str]] = {
     i.ForeignPodGone: lambda e, _: f"foreign pod {e.name} is gone",
     i.PodStarted: lambda e, _: f"pod {e.lease} is running",
     i.PodEnded: _pod_ended,
+    i.CurveReported: _curve_reported,
     i.PodsAdopted: lambda e, _: f"adopted, already running on {_on(e.pods)}",
     i.InputSetAside: lambda e, _: f"an operator asked to set aside the input at {e.record}:{e.place}",
     i.InputWithheld: lambda e, _: f"a {e.type} was set aside",
@@ -172,5 +192,7 @@ _PHRASES: dict[object, Callable[[Any, Name], str]] = {
     d.ForeignHoldSet: _foreign_hold,
     d.DeviceChosen: lambda e, _: f"given a part of its node's shared GPU {e.device}",
     d.MixLearned: lambda e, _: f"placement now keeps room for {len(e.kinds)} kinds of GPU pod",
+    d.ResizeRan: lambda e, _: "the sizes of elastic jobs are weighed anew",
+    d.JobResized: _resized,
     d.GangDeferred: lambda e, _: "kept out by the cap on leases, and goes first in the next cycle",
 }

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from fairlog.events.catalog import EVENT_TYPES, Row, tag_of
-from fairlog.events.decisions import JobLeased, JobPreempted, RoomHeld
+from fairlog.events.decisions import JobLeased, JobPreempted, ResizeRan, RoomHeld
 from fairlog.events.history import Step
 from fairlog.events.specs import in_user_units
 from fairlog.replay.explain.obstacle import Obstacle, obstacles
@@ -26,6 +26,7 @@ from fairlog.scheduler.state import State
 
 Rows = list[dict[str, Any]]  # amounts are in cores, bytes and devices
 LEASED, PREEMPTED, HELD = tag_of(JobLeased), tag_of(JobPreempted), tag_of(RoomHeld)
+RESIZE_RAN = tag_of(ResizeRan)  # it comes after every try
 REASONS = 200  # kinds of waiting job whose reason is worked out afresh; the rest show the recorded one
 
 
@@ -239,7 +240,7 @@ def _steps(step: Step, tries: list[tuple[Job, str]]) -> list[tuple[int | None, R
     steps: list[tuple[int | None, Row | Job]] = []
     left, is_claiming = deque(tries), False
     for number, row in enumerate(step.cycle.decisions, 1):
-        if row[-1] in (LEASED, PREEMPTED, HELD) and not is_claiming:
+        if row[-1] in (LEASED, PREEMPTED, HELD, RESIZE_RAN) and not is_claiming:
             while left and (each := left.popleft())[1] == "passed_over":
                 steps.append((None, each[0]))
         is_claiming = row[-1] == PREEMPTED

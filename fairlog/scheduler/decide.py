@@ -16,6 +16,7 @@ from fairlog.scheduler.actions.allocate import Round
 from fairlog.scheduler.actions.enqueue import enqueue
 from fairlog.scheduler.actions.holds import serve_holds
 from fairlog.scheduler.actions.mix import learn_mix
+from fairlog.scheduler.actions.resize.run import next_run, resize
 from fairlog.scheduler.actions.waits import explain_waits
 from fairlog.scheduler.apply.transitions import group_of
 from fairlog.scheduler.model.jobs import WAITING
@@ -37,6 +38,8 @@ def decide(state: State, recorder: Recorder | None = None) -> list[Row]:
         state.at_rest = not agenda.rows and not state.deferred
         state.unfinished = not state.at_rest and _may_go_on(agenda)
         state.rest_until = _earliest(backfill.next_due(state), foreign.next_lapse(state))
+        if state.has_elastic:
+            state.rest_until = _earliest(state.rest_until, next_run(state))
     rows = state.refusals + agenda.rows if state.refusals else agenda.rows
     state.end_cycle()
     return rows
@@ -77,5 +80,7 @@ def _schedule(agenda: Agenda) -> None:
         serve_holds(each)
     for each in rounds.values():
         each.run()
+    if state.has_elastic:
+        resize(agenda, rounds)
     if not agenda.is_full():
         explain_waits(agenda, rounds)

@@ -52,6 +52,7 @@ _COPIED = (
     "next_submission",
     "next_node",
     "next_hold",
+    "resized_at",
     "next_lesson",
 )
 EVENTS_FOR_A_CYCLE = 4

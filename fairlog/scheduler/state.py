@@ -76,6 +76,7 @@ class State:
         self.next_submission = 0
         self.next_node = 0
         self.next_hold = 0
+        self.resized_at: int | None = None
 
         # Indexes, which follow from the above.
         self.matcher = Matcher()
@@ -83,6 +84,7 @@ class State:
         self.parents: set[str] = set()  # queues with children
         self.fraction_templates = 0
         self.has_guarantees = False
+        self.has_elastic = False  # or had
         self.enqueues = True  # without that action, no job is pending for want of a pool
         self.floating = 0  # a mask of the floating resources' lanes
         self.executor_nodes: dict[str, dict[Node, None]] = {}
@@ -108,6 +110,7 @@ class State:
         self.reviews: dict[Job, Trouble | None] = {}
         self.emptying: dict[Node, str] = {}  # with the reason: node_lost, lease_expired or drain
         self.due: dict[Job, None] = {}
+        self.torn: dict[Job, None] = {}  # elastic jobs that have lost a pod
         self.read_marks: dict[str, int] = {}
         self.first_submission = 0
         self.deferring: list[Job] = []
@@ -148,8 +151,10 @@ class State:
         spec, lanes = template.spec, self.lanes
         template.priority_class = priority_class = self.settings.classes[spec.priority_class]
         template.preemptible = priority_class.preemptible if spec.preemptible is None else spec.preemptible
-        resized = spec.speedup and "resize" in self.settings.config.actions
-        most = spec.speedup.index(max(spec.speedup)) + 1 if resized else None
+        template.elastic, most = False, None
+        if spec.speedup and "resize" in self.settings.config.actions:
+            template.elastic, most = spec.is_elastic(), spec.useful_replicas()
+            self.has_elastic = True
         shapes, minimum, wanted = [], [], []
         need = full = 0
         template.grows = False
@@ -236,6 +241,8 @@ class State:
         self.reviews.clear()
         self.emptying.clear()
         self.due.clear()
+        if self.torn:
+            self.torn = {}
         self.read_marks.clear()
         self.deferred, self.deferring = self.deferring, []
 

@@ -33,6 +33,8 @@ SAMPLES = [
     {"type": "foreign_pod_reported", "name": "ns/f", "resources": {"cpu": 1}} | TOLERATE,
     {"type": "foreign_pod_gone", "name": "ns/f"},
     {"type": "input_set_aside", "record": 7, "place": 0, "reason": "r"},
+    {"type": "curve_reported", "job_id": "j1", "speedup": [1, 1.5], "speedup_multi_node": [1, 1.2], "progress": 0.5},
+    {"type": "curve_reported", "job_id": "j1", "hints": {"initBatchSize": 8, "localBszBounds": [2, 8]}},
     {"type": "pod_started", "job_id": "j1", "lease": 0},
     {"type": "pod_ended", "job_id": "j1", "lease": 0, "outcome": "failed", "exit_code": -9, "message": "m"},
 ]

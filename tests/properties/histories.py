@@ -179,7 +179,13 @@ class Player:
             case decisions.LeasesRevoked():
                 for lease in event.leases:
                     self.pods.pop((event.job_id, lease), None)
-            case decisions.JobPreempted() | decisions.PodsStopped() | decisions.JobRequeued() | decisions.JobEnded():
+            case (
+                decisions.JobPreempted()
+                | decisions.PodsStopped()
+                | decisions.JobRequeued()
+                | decisions.JobEnded()
+                | decisions.JobResized()
+            ):
                 for pod in self.pods.values():
                     if pod.job_id == event.job_id and pod.lease in getattr(event, "leases", [pod.lease]):
                         pod.told_to_stop = True

@@ -89,6 +89,7 @@ class _Author:
             ("cancels", self.cancel),
             ("priorities", self.reprioritize),
             ("restarts", self.restart),
+            ("speedup", self.report_curve),
         ):
             if self.uses(feature):
                 moves[move] = self.pick((1, 2))
@@ -126,6 +127,7 @@ class _Author:
         if self.uses("timeouts"):
             for key in ("reserve_after", "reclaim_backoff", "lease_timeout", "start_timeout", "foreign_hold_timeout"):
                 config[f"{key}_ms"] = self.pick((1, 5, 20)) * MINUTE
+            config |= {"resize_interval_ms": self.pick((SECOND, 5 * MINUTE)), "restart_cost_ms": self.pick((0, MINUTE))}
         return config
 
     def class_rules(self):
@@ -239,7 +241,7 @@ class _Author:
         if self.uses("mistakes", 0.05):
             resources = self.pick(({}, {CPU: 1000}))
         minimum = self.pick((1, 2, 2, 3)) if self.uses("gangs", 0.5) else 1
-        replicas = minimum + self.pick((1, 2, 4)) * self.uses("surplus", 0.5)
+        replicas = minimum + self.pick((1, 2, 4)) * (self.uses("surplus", 0.5) or self.uses("speedup", 0.5))
         if name == "second" and self.uses("surplus", 0.2):
             minimum = 0
         completes_job = name == "first" and self.uses("early_success", 0.4)
@@ -248,7 +250,7 @@ class _Author:
     def spec(self):
         tasks = (self.task("first"), self.task("second")) if self.uses("tasks", 0.3) else (self.task(""),)
         speedup = ()
-        if len(tasks) == 1 and tasks[0].replicas > tasks[0].min_replicas and self.uses("speedup", 0.5):
+        if len(tasks) == 1 and tasks[0].replicas > tasks[0].min_replicas and self.uses("speedup", 0.8):
             speedup = tuple(1000 + 700 * n - self.pick((0, 0, 900)) * bool(n) for n in range(tasks[0].replicas))
         return JobSpec(
             tasks,
@@ -317,6 +319,14 @@ class _Author:
 
     def failure(self):
         return [Step("end_pod", (self.number(), self.pick(("failed", "failed", "lost", "succeeded"))))]
+
+    def report_curve(self):
+        def curve():
+            return tuple(1000 + self.pick((300, 900)) * n for n in range(self.pick((0, 1, 3, 8))))
+
+        one_node, job_id = curve(), self.pick([*self.jobs, "unknown"])
+        event = inputs.CurveReported(job_id, one_node, one_node and curve(), self.pick((0, 1, 500_000, 1_000_000)))
+        return [self.publish(event), *self.advance()]
 
     def repeat(self):
         return [Step(self.pick(("redeliver", "report_stale")), (self.number(),))]

@@ -81,6 +81,8 @@ class ConfigRequest(Request):
     lease_timeout: Timeout | None = None
     start_timeout: Timeout | None = None
     foreign_hold_timeout: Duration | None = None
+    resize_interval: Timeout | None = None
+    restart_cost: Duration | None = None
 
     @model_validator(mode="after")
     def _check_config(self) -> Self:

@@ -33,6 +33,7 @@ ARRAY_INDEX = "FAIRLOG_ARRAY_INDEX"
 _GRACE = "terminationGracePeriodSeconds"
 _DEFAULT_GRACE_MS: int = JobSpec._field_defaults["grace_ms"]
 
+UNKNOWN_CURVE = (1000,)  # until the job reports one, it gains nothing from more replicas
 Speedup = Annotated[
     tuple[int, ...],
     stored_as(
@@ -127,6 +128,7 @@ class JobRequest(Pods, Distributed):
     time_limit: Timeout | None = None
     grace_period: Duration | None = None
     speedup: Speedup = ()
+    speedup_multi_node: Speedup = ()
     depends_on: Names = ()
     client_id: NameOrEmpty = ""
     job_set: NameOrEmpty = ""
@@ -138,6 +140,8 @@ class JobRequest(Pods, Distributed):
             raise Fault(f"{self.min_success} is above the job's number of pods, {pods}", "min_success")
         if self.frameworks or self.services or self.ingress:
             self.check_task_names([task.name for task in self.tasks])
+        if self.speedup_multi_node and not self.speedup:
+            raise Fault("this needs speedup beside it", "speedup_multi_node")
         if self.tasks:
             self._check_tasks()
             return self
@@ -173,8 +177,9 @@ class JobRequest(Pods, Distributed):
             self.time_limit or 0,
             self.max_retries,
             self._pods_grace_ms() if self.grace_period is None else self.grace_period,
-            self.speedup,
+            self.speedup or (UNKNOWN_CURVE if self.frameworks and self.frameworks.adaptdl and not self.tasks else ()),
             self.min_success or 0,
+            self.speedup_multi_node,
         )
 
     def _pods_grace_ms(self) -> int:

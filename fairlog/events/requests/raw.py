@@ -12,7 +12,8 @@ from fairlog.events.log import Stream
 from fairlog.events.requests.base import Fault, Request, suggestion
 from fairlog.events.requests.config import ConfigFile
 from fairlog.events.requests.fields import Int32, LabelKey, LabelMap, Name, NameOrEmpty, Names, Natural, Word, as_text
-from fairlog.events.requests.jobs import JobRequest, Pods
+from fairlog.events.requests.goodput import Hints
+from fairlog.events.requests.jobs import JobRequest, Pods, Speedup
 from fairlog.events.requests.nodes import ForeignPodRequest, NodeRequest
 from fairlog.events.requests.pods import containers_of
 from fairlog.events.specs import Selector
@@ -197,6 +198,30 @@ class RawInputSetAside(SingleEvent):
         return inputs.InputSetAside(self.record, self.place, self.reason)
 
 
+class RawCurveReported(SingleEvent):
+    """An elastic job's speedup curves, or AdaptDL's hints; or the fraction of its epochs that it has done; or both."""
+
+    job_id: Name
+    speedup: Speedup = ()
+    speedup_multi_node: Speedup = ()
+    hints_: Hints | None = Field(None, alias="hints")
+    progress: Annotated[float, Field(ge=0, le=1)] | None = None
+
+    @model_validator(mode="after")
+    def _check_report(self) -> Self:
+        if self.hints_ and self.speedup:
+            raise Fault("give this or speedup, not both", "hints")
+        if self.speedup_multi_node and not self.speedup:
+            raise Fault("this needs speedup beside it", "speedup_multi_node")
+        if not (self.speedup or self.hints_) and self.progress is None:
+            raise Fault("expected speedup, hints or progress")
+        return self
+
+    def to_event(self) -> Row:
+        curves = self.hints_.curves() if self.hints_ else (self.speedup, self.speedup_multi_node)
+        return inputs.CurveReported(self.job_id, *curves, round((self.progress or 0) * inputs.WHOLE_PROGRESS))
+
+
 RAW_EVENTS: dict[str, type[RawEvent]] = {
     "job_submitted": RawJobSubmitted,
     "job_cancelled": RawJobCancelled,
@@ -209,6 +234,7 @@ RAW_EVENTS: dict[str, type[RawEvent]] = {
     "foreign_pod_gone": RawForeignPodGone,
     "pod_started": RawPodStarted,
     "pod_ended": RawPodEnded,
+    "curve_reported": RawCurveReported,
     "input_set_aside": RawInputSetAside,
 }
 

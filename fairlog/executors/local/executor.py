@@ -6,9 +6,11 @@ import time
 import uuid
 from collections.abc import Iterable
 from contextlib import closing
+from pathlib import Path
 
 from fairlog.errors import LogUnavailable
 from fairlog.events.log import Log
+from fairlog.events.requests import Fault
 from fairlog.events.specs import GPU, as_quantity, in_user_units
 from fairlog.executors.link import SLICE_S, End, Key, LeaseChanges, Link, refuse_simulated
 from fairlog.executors.local.folder import delete_old_pods
@@ -17,11 +19,13 @@ from fairlog.executors.local.machine import LocalNode
 from fairlog.executors.local.pod import Intent, LocalPod, unsettled_pods
 from fairlog.executors.local.processes import CannotStart, ProcessTable
 from fairlog.executors.output import LocalOutput, serving_output
+from fairlog.executors.report_file import ReportFile
 from fairlog.scheduler.model.jobs import Pod
 from fairlog.scheduler.model.nodes import Node
 
 BUSY_TICK_S = 0.01
 IDLE_TICK_S = 0.2
+READ_REPORTS_EVERY_S = 1.0
 DELETE_EVERY_S = 3600.0
 logger = logging.getLogger(__name__)
 
@@ -63,6 +67,8 @@ class LocalExecutor:
         self._running: dict[Key, LocalPod] = {}
         self._reported: dict[Key, LocalPod] = {}  # ended, and the log does not say so yet
         self._revoked: dict[Key, int] = {}  # still running, with a cycle by which the lease had not ended
+        self._report_files: dict[Key, ReportFile] = {}  # of the elastic jobs' pods that run
+        self._next_reading = 0.0
         self._reconciled_cycle = 0
         self._next_deletion = 0.0
 
@@ -70,6 +76,8 @@ class LocalExecutor:
         """Pods are tended even while the log is out of reach, and their reports wait."""
         self._link.attempt(self._keep_in_step)
         self._tend()
+        if self._report_files and time.monotonic() >= self._next_reading:
+            self._read_reports()
         if time.monotonic() >= self._next_deletion:
             self._next_deletion = time.monotonic() + DELETE_EVERY_S
             threading.Thread(target=delete_old_pods, args=[self._log.data_dir], daemon=True).start()
@@ -137,6 +145,7 @@ class LocalExecutor:
                 self._running[key] = pod
                 lease = self._link.live_lease(key)
                 if lease and pod.process:
+                    self._watch_reports(key, lease, pod)
                     logger.info("adopted", extra={"job": lease.job.name, "lease": pod.id})
                     if not lease.started:
                         self._link.report_start(key)
@@ -171,13 +180,30 @@ class LocalExecutor:
         del self._unstarted[key]
         pod = self._new_pod(lease, devices)
         try:
-            pod.start(launch_for(lease, payload, devices))
+            pod.start(launch_for(lease, payload, devices, self._watch_reports(key, lease, pod)))
         except CannotStart as error:
             self._end_unstarted(key, lease, End(error.outcome, error.exit_code, f"cannot start: {error}"))
         else:
             self._running[key] = pod
             self._link.report_start(key)
             logger.info("pod started", extra={"job": lease.job.name, "lease": pod.id, "gpus": ",".join(devices)})
+
+    def _watch_reports(self, key: Key, lease: Pod, pod: LocalPod) -> Path | None:
+        if not lease.job.template.spec.speedup:
+            return None
+        self._report_files[key] = ReportFile(pod.folder.absolute() / "report", lease.job.id)
+        return self._report_files[key].path
+
+    def _read_reports(self) -> None:
+        self._next_reading = time.monotonic() + READ_REPORTS_EVERY_S
+        for key, file in list(self._report_files.items()):
+            if key not in self._running:
+                del self._report_files[key]
+            try:
+                if keys := file.news():
+                    self._link.report("curve_reported", **keys)
+            except Fault as fault:
+                logger.warning("a job's report is ignored", extra={"file": str(file.path), "reason": str(fault)})
 
     def _new_pod(self, lease: Pod, devices: list[str]) -> LocalPod:
         spec = lease.job.template.spec

@@ -5,6 +5,7 @@ pods/LEASE_ID/process  who runs it
               stop     why and when it was told to stop
               exit     its exit code
               end      what was reported
+              report   what an elastic job says of itself
               output   its standard output and error
               work/    its working folder, unless the job names one
 """

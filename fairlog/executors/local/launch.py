@@ -9,12 +9,13 @@ from typing import Any
 from fairlog.events.requests.limits import TEXT_CHARS
 from fairlog.executors.environment import OWN_PREFIX, Member, Peers, process_of
 from fairlog.executors.local.processes import CannotStart, Launch
+from fairlog.executors.report_file import REPORT_FILE
 from fairlog.scheduler.model.jobs import Job, Pod
 
 INHERITED = ("PATH", "HOME", "LANG", "LANGUAGE")  # and LC_*
 
 
-def launch_for(pod: Pod, payload: Mapping[str, Any], devices: Sequence[str]) -> Launch:
+def launch_for(pod: Pod, payload: Mapping[str, Any], devices: Sequence[str], report_file: Path | None = None) -> Launch:
     """Raises CannotStart, whose message never holds a value."""
     process = process_of(pod, payload)
     if process.get("image") or process.get("pod"):
@@ -29,6 +30,8 @@ def launch_for(pod: Pod, payload: Mapping[str, Any], devices: Sequence[str]) -> 
         **peers.facts(),
         "CUDA_VISIBLE_DEVICES": ",".join(devices),
     }
+    if report_file:
+        environment[REPORT_FILE] = str(report_file)
     if devices:
         environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # so that CUDA numbers them as nvidia-smi does
     workdir = process.get("workdir")

@@ -14,6 +14,7 @@ from fairlog.replay.check.findings import Fault, Finding, Invariant
 from fairlog.replay.check.intake import Intake
 from fairlog.replay.check.leases import judge_gangs, judge_lease, judge_spots
 from fairlog.replay.check.model import Hold, Job, Node, Pod, Reservation, by_node
+from fairlog.replay.check.resizes import ResizeWatch
 from fairlog.replay.check.shares import FairShares
 from fairlog.replay.check.waiting import RestWatch
 
@@ -40,6 +41,7 @@ class Checker:
         self._intake = Intake(self.cluster)
         self._rest = RestWatch(self.cluster)
         self._loops = LoopWatch()
+        self._resizes = ResizeWatch(self.cluster)
         self._victims: dict[str, list[Victim]] = {}  # by claimant, until its hold
         self._fair_shares: dict[str, FairShares] = {}  # by pool
         self._needs_shares = False  # in this cycle
@@ -68,6 +70,7 @@ class Checker:
             claimant, victims = self._victims.popitem()
             for victim in victims:
                 yield Fault(Invariant.USELESS_EVICTION, (victim.job.id, claimant), "no room was held for the claimant")
+        yield from self._resizes.end_cycle()
         if len(rows) < CYCLE_CUT_SHORT:
             yield from judge_gangs(cluster)
             if all(row[-1] in EXPLANATORY for row in rows):
@@ -80,6 +83,8 @@ class Checker:
         match event:
             case decisions.JobLeased() if job is None or job.ended:
                 yield Fault(Invariant.RUN_TWICE, (event.job_id,), "it was leased, but has ended or was never accepted")
+            case decisions.ResizeRan():
+                yield from self._resizes.ran()
             case decisions.ReservationEnded():
                 cluster.reservations.pop(event.pool, None)
             case decisions.ForeignHoldSet() if foreign := cluster.foreign.get(event.name):
@@ -106,6 +111,8 @@ class Checker:
                 self._evict(job, event)
             case decisions.RoomHeld() if not job.ended:
                 yield from self._hold(job, event)
+            case decisions.JobResized() if not job.ended:
+                yield from self._resizes.resized(job, event)
             case decisions.HoldReleased():
                 cluster.set_hold(job, None)
             case decisions.PodsStopped() | decisions.JobRequeued() if not job.ended:
@@ -174,7 +181,8 @@ class Checker:
             message = "evicted for a claimant that already had room held"
             yield from (Fault(Invariant.FORBIDDEN_EVICTION, (victim.job.id, job.id), message) for victim in victims)
         cluster.set_hold(job, None)
-        for invariant, message in judge_spots(cluster, job, spots, []):
+        own = self._resizes.held(job, len(spots))
+        for invariant, message in judge_spots(cluster, job, spots, own or [], resized=own is not None):
             yield Fault(invariant, (job.id, *dict.fromkeys(each.job.id for each in victims)), f"its hold: {message}")
         claim = Claim(cluster, job, spots, self._fair_shares)
         for victim in victims:

@@ -27,6 +27,7 @@ class Cluster:
     def __init__(self) -> None:
         self.cycle = 0
         self.now_ms = 0
+        self.resized_ms: int | None = None
         self.settings = Settings.initial()
         self.floating: defaultdict[str, Tally] = defaultdict(Tally)  # by pool
         self.nodes: dict[str, Node] = {}  # removed ones too, since their leases outlive them
@@ -214,8 +215,9 @@ class Cluster:
     def _derive(self, kind: Kind) -> None:
         spec = kind.spec
         kind.replicas = tuple(task.replicas for task in spec.tasks)
+        kind.elastic = spec.is_elastic() and "resize" in self.settings.config.actions
         if spec.speedup and "resize" in self.settings.config.actions:
-            peak = spec.speedup.index(max(spec.speedup)) + 1
+            peak = spec.useful_replicas()
             kind.replicas = tuple(max(task.min_replicas, min(task.replicas, peak)) for task in spec.tasks)
         kind.full_size = total(zip(spec.tasks, kind.replicas, strict=True))
         path, name = [Account(spec.queue, spec.namespace)], spec.queue

@@ -63,6 +63,8 @@ class Intake:
                 self._adopt(event)
             case inputs.StateRestored():
                 self._restore(event)
+            case inputs.ElasticRestored():
+                cluster.resized_ms = event.resized_at
             case inputs.Configured():
                 with suppress(BadInput):
                     cluster.configure(cluster.settings.changed(event.config, event.queues))

@@ -24,7 +24,9 @@ def judge_lease(cluster: Cluster, job: Job, pods: list[Pod], held: list[Spot]) -
         yield Fault(invariant, (job.id,), message)
 
 
-def judge_spots(cluster: Cluster, job: Job, numbered: list[tuple[int, Node]], held: list[Spot]) -> Iterator[Breach]:
+def judge_spots(
+    cluster: Cluster, job: Job, numbered: list[tuple[int, Node]], held: list[Spot], *, resized: bool = False
+) -> Iterator[Breach]:
     """The rules that leases and holds have in common. They leave stopping pods out."""
     kind = job.kind
     spots = [(kind.spec.tasks[number], node) for number, node in numbered]
@@ -36,7 +38,7 @@ def judge_spots(cluster: Cluster, job: Job, numbered: list[tuple[int, Node]], he
         if reason := cluster.closed_because(node) or unsuitable_because(task, node):
             yield Invariant.UNSUITABLE_NODE, f"node {node.name} {reason}"
     yield from _gang(job, numbered)
-    if reason := broken_rate_cap(cluster, kind, len(spots)):
+    if not resized and (reason := broken_rate_cap(cluster, kind, len(spots))):
         yield Invariant.LIMIT_BROKEN, reason
     if spots:
         yield from _promises(cluster, job, spots, held)

@@ -118,8 +118,9 @@ class Kind:
     minimum: Ask
     one_more: tuple[Ask, ...]  # by task
     minimum_size: Tally
-    # The next four follow the settings.
+    # The next five follow the settings.
     replicas: tuple[int, ...] = ()  # that it grows to, by task
+    elastic: bool = False  # only by a resize
     full_size: Tally = field(default_factory=Tally)
     path: tuple[Account, ...] = ()  # from the top queue down to the namespace
     accounts: tuple[Account, ...] = ()  # all that its pods are charged to
@@ -165,6 +166,11 @@ class Job:
     reclaimed: bool = False  # this attempt began with a reclaim
     backoffs: int = 0
     backoff_until_ms: int = 0
+
+    @property
+    def awaits_new_size(self) -> bool:
+        """A resize holds more room for it than its minimum, and it starts nowhere else."""
+        return self.pool is None and self.hold is not None and len(self.hold.spots) > self.kind.minimum.pods
 
     def lacks(self, number: int) -> int:
         """Pods of this task that its minimum lacks; negative for surplus."""

@@ -39,14 +39,14 @@ class RestWatch:
         cluster = self._cluster
         privileged = [*cluster.holders, *(reservation.job for reservation in cluster.reservations.values())]
         for job in privileged:
-            if job.pool is None and not job.pods and vacancies(cluster, job.kind.minimum):
+            if job.pool is None and not job.pods and not job.awaits_new_size and vacancies(cluster, job.kind.minimum):
                 yield job, job.kind.minimum, job.kind.minimum_size
         for ask, kinds in cluster.waiting.items():
             for kind in kinds if vacancies(cluster, ask) else ():
-                if first := next((job for job in kind.queued if not job.pods), None):
+                if first := next((job for job in kind.queued if not job.pods and not job.awaits_new_size), None):
                     yield first, ask, kind.minimum_size
         for job in cluster.growing:
-            for number, task in enumerate(() if job.succeeded else job.kind.spec.tasks):
+            for number, task in enumerate(() if job.succeeded or job.kind.elastic else job.kind.spec.tasks):
                 ask, replicas = job.kind.one_more[number], job.kind.replicas[number]
                 # It grows by one pod at a time, the held one first, and replaces a stopping pod once that is gone.
                 if (

@@ -28,6 +28,7 @@ _EVENTS = """
 SELECT cycle, epoch_ms(time) AS time_ms, type, sender, detail::VARCHAR AS detail FROM stored.events
 WHERE cycle BETWEEN $first AND $last AND (
     job_id = $id AND type NOT IN ('jobs_admitted', 'jobs_waiting', 'job_blocked', 'pod_started', 'request_refused')
+        AND type <> 'curve_reported'
     OR type = 'jobs_cancelled' AND cycle = $last
 ) ORDER BY position
 """
@@ -81,7 +82,9 @@ class Story:
             if isinstance(each.event, decisions.JobLeased | inputs.PodsAdopted):
                 found += [] if is_running else [each]
                 is_running = True
-            elif isinstance(each.event, decisions.JobRequeued) or getattr(each.event, "whole", False):
+            elif isinstance(each.event, decisions.JobRequeued | decisions.JobResized) or getattr(
+                each.event, "whole", False
+            ):
                 is_running = False
         return found
 

@@ -109,7 +109,15 @@ def _opening(state: State, mentions: _Mentions) -> Opening:
         [pod.report for pod in state.foreign.values()],
         [_submitted(job, tuple(awaited.get(job, ())), mentions) for job in state.jobs.values()],
         restored,
+        inputs.ElasticRestored(state.resized_at, tuple(_learnt(state))),
     )
+
+
+def _learnt(state: State) -> Iterator[tuple[str, tuple[int, ...], tuple[int, ...], int, int]]:
+    for job in state.jobs.values():
+        notes = job.notes
+        if notes.speedup or notes.work_ms or notes.total_work_ms:
+            yield job.id, notes.speedup, notes.speedup_multi_node, notes.work_ms, notes.total_work_ms
 
 
 def _submitted(job: Job, depends_on: tuple[str, ...], mentions: _Mentions) -> inputs.JobSubmitted:

@@ -119,6 +119,9 @@ class Requests:
                 keys = {"job_id": rename("job", event.job_id), "lease": event.lease, "outcome": event.outcome}
                 keys |= {} if event.exit_code is None else {"exit_code": event.exit_code}
                 keys |= given(message=rename(MESSAGE, event.message))
+            case inputs.CurveReported():
+                keys = {"job_id": rename("job", event.job_id), **curves(event.speedup, event.speedup_multi_node)}
+                keys["progress"] = event.progress / inputs.WHOLE_PROGRESS
             case inputs.PodsAdopted():
                 keys = {"job_id": rename("job", event.job_id), "pods": written_spots(event.pods, rename)}
                 keys |= given(leased_at=moment(event.leased_at, self._now_ms))
@@ -159,7 +162,7 @@ class Requests:
             max_retries=spec.max_retries,
             min_success=spec.min_success,
             grace_period=spec.grace_ms != JobSpec._field_defaults["grace_ms"] and duration(spec.grace_ms),
-            speedup=[thousandths / 1000 for thousandths in spec.speedup],
+            **curves(spec.speedup, spec.speedup_multi_node),
         )
 
     def _task(self, task: Task) -> Keys:
@@ -197,3 +200,7 @@ class Requests:
 
     def _unless_default(self, kind: str, name: str) -> str:
         return "" if name == DEFAULT else self._rename(kind, name)
+
+
+def curves(one_node: tuple[int, ...], several: tuple[int, ...]) -> Keys:
+    return given(speedup=[each / 1000 for each in one_node], speedup_multi_node=[each / 1000 for each in several])

@@ -11,7 +11,7 @@ from fairlog.events.settings import PriorityClass, QueueSpec
 from fairlog.events.specs import DEFAULT
 from fairlog.replay.export.case import Case
 from fairlog.replay.export.masking import MESSAGE
-from fairlog.replay.export.requests import Keys, Requests
+from fairlog.replay.export.requests import Keys, Requests, curves
 from fairlog.replay.scenario.decisions import written, written_spots
 from fairlog.replay.scenario.spelling import Rename, given, moment, one_line, resource
 from fairlog.replay.scenario.starting import VERSION
@@ -66,6 +66,7 @@ class Writer:
                 for job_id, pool, spots, start_ms in restored.reservations
             ],
             deferred=[rename("job", job_id) for job_id in restored.deferred],
+            resized_at=self._moment(opening.elastic.resized_at),
             finished=[
                 given(name=rename("job", job_id), state=state)
                 | given(queue=rename("queue", queue), client_id=rename("job", client_id))
@@ -77,6 +78,10 @@ class Writer:
         """What like jobs have in common is said of the first of them."""
         admitted: set[bytes] = set()
         explained: set[bytes] = set()
+        learnt = {
+            job_id: curves(one, several) | given(work_ms=work_ms, total_work_ms=total_ms)
+            for job_id, one, several, work_ms, total_ms in self._opening.elastic.jobs
+        }
         for submitted, job in zip(self._opening.jobs, self._opening.restored.jobs, strict=True):
             keys = self._requests.job(submitted)
             if job.pools is not None and submitted.spec not in admitted:
@@ -86,7 +91,7 @@ class Writer:
                 explained.add(submitted.spec)
                 reason = self._decision(JobsWaiting("", *job.waiting))
                 keys["waiting"] = {key: value for key, value in reason.items() if key != "type"}
-            yield keys | self._history(job)
+            yield keys | self._history(job) | given(learnt=learnt.get(job.job_id))
 
     def _history(self, job: inputs.RestoredJob) -> Keys:
         node = job.pods[0].node if job.pods else self._held_on.get(job.job_id)

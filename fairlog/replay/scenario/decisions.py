@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from fairlog.events import decisions
 from fairlog.events.catalog import EVENT_TYPES, Row, typed
@@ -22,6 +22,7 @@ _NAME_IN = {"job_id": "job", "claimant_id": "job", "pool": "pool", "node": "node
 _SUBJECT_OF = {"room": "pool", "no_node": "pool", "floating": "pool", "reservation": "job"}  # else a queue
 
 Rule = Literal["room", "no_node", "limit", "class_limit", "floating", "reservation", "queue_cordoned", "rate_cap"]
+Count = Annotated[int, Field(ge=0)]
 Share = Annotated[float, AfterValidator(lambda share: round(share, DECIMALS))]
 
 
@@ -64,6 +65,14 @@ class _Decision(Request):
     victim_value: Share = 0.0
     claimant_value: Share = 0.0
     fair_share: Share = 0.0
+    old_replicas: Natural = 0
+    replicas: Natural = 0
+    old_speedup: Share = 0.0
+    speedup: Share = 0.0
+    restart_factor: Share = 0.0
+    work_left_s: Count = 0
+    jobs: Natural = 0
+    budget: Count = 0
     whole: bool = False
     reclaimed: bool = False
     lapsed: bool = False

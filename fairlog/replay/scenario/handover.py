@@ -5,7 +5,7 @@ from fairlog.events.catalog import Row
 from fairlog.events.decisions import JobLeased, LeasesRevoked, PodsStopped
 from fairlog.events.records import Cycle
 from fairlog.events.specs import JobSpec, unpack_payload
-from fairlog.executors.simulated import SimulatedExecutor, Work
+from fairlog.executors.simulated import SimulatedExecutor, stated_work
 
 
 def hand_over(executor: SimulatedExecutor, event: Row, now: int) -> None:
@@ -14,7 +14,7 @@ def hand_over(executor: SimulatedExecutor, event: Row, now: int) -> None:
 
     match event:
         case inputs.JobSubmitted() if (duration_ms := unpack_payload(event.payload).get("duration_ms")) is not None:
-            executor.work[event.job_id] = Work(duration_ms, JobSpec.unpack(event.spec).time_limit_ms)
+            executor.work[event.job_id] = stated_work(JobSpec.unpack(event.spec), duration_ms)
         case inputs.PodsAdopted():
             executor.adopt(event.job_id, len(event.pods), now)
         case inputs.PodEnded():

@@ -17,6 +17,7 @@ class Opening(NamedTuple):
     foreign_pods: list[inputs.ForeignPodReported]
     jobs: list[inputs.JobSubmitted]  # in the order of submission
     restored: inputs.StateRestored
+    elastic: inputs.ElasticRestored
 
     def events(self) -> Iterator[Row]:
         """Ordinary events bring everything, so that whatever reads a log finds it. The last says the rest."""
@@ -35,4 +36,6 @@ class Opening(NamedTuple):
         yield from self.jobs
         if opened != queues:
             yield inputs.Configured({}, queues)
+        if self.elastic != inputs.ElasticRestored():
+            yield self.elastic
         yield self.restored

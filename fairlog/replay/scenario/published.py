@@ -118,6 +118,6 @@ def with_ids(event: Row, ids: Mapping[str, str]) -> Row:
             return event._replace(depends_on=each(event.depends_on))
         case inputs.JobsCancelled() | inputs.JobsReprioritized():
             return event._replace(selector=event.selector._replace(job_ids=each(event.selector.job_ids)))
-        case inputs.PodStarted() | inputs.PodEnded() | inputs.PodsAdopted():
+        case inputs.PodStarted() | inputs.PodEnded() | inputs.PodsAdopted() | inputs.CurveReported():
             return event._replace(job_id=ids.get(event.job_id, event.job_id))
     return event

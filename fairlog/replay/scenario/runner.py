@@ -27,7 +27,7 @@ from fairlog.events.records import Cycle, Heartbeat
 from fairlog.events.requests import ConfigRequest, Fault, QueueRequest, Request
 from fairlog.events.settings import Settings
 from fairlog.events.specs import Selector, pack_payload
-from fairlog.executors.simulated import SimulatedExecutor, Work
+from fairlog.executors.simulated import SimulatedExecutor, stated_work
 from fairlog.ingester.files import Document, File, load_documents
 from fairlog.replay.scenario.decisions import differences
 from fairlog.replay.scenario.expectations import mismatches
@@ -157,7 +157,7 @@ class _Runner:
                 )
             )
             if step.duration is not None or step.time_limit:
-                self._executor.work[job_id] = Work(step.duration, spec.time_limit_ms)
+                self._executor.work[job_id] = stated_work(spec, step.duration)
             if tasks and (pods := tuple(zip(tasks, nodes, strict=False))):
                 self._cluster.publish(PodsAdopted(job_id, pods, self._cluster.now))
                 self._executor.adopt(job_id, len(pods), self._cluster.now)

@@ -8,18 +8,21 @@ from pydantic import BeforeValidator, Field, model_validator
 from fairlog.events import inputs
 from fairlog.events.requests import Fault, ForeignPodRequest, Name, Request, Resources, Text
 from fairlog.events.requests.fields import LabelKey, NameOrEmpty, Natural, Word
+from fairlog.events.requests.jobs import Speedup
 from fairlog.events.settings import Settings
 from fairlog.events.specs import DEFAULT, GPU
 from fairlog.replay.scenario.decisions import Rule, Spot, node_alone
 from fairlog.replay.scenario.opening import Opening
 from fairlog.replay.scenario.published import NamedJob, Spots, stored_spots
 from fairlog.replay.scenario.spelling import START_MS, Moment
+from fairlog.scheduler.apply.elastic import MAX_WORK_MS
 from fairlog.scheduler.apply.ledger import OVERDUE_AFTER_MS
 from fairlog.scheduler.apply.requests import MAX_RESOURCE_NAMES
 
 VERSION = 1
 SomeSpots = Annotated[Spots, Field(min_length=1)]
 Count = Annotated[Natural, Field(le=10**9)]
+Work = Annotated[int, Field(ge=0, le=MAX_WORK_MS)]
 
 
 class PodState(Spot):
@@ -42,6 +45,15 @@ class Waiting(Request):
         return self.rule, resource, shortfall, self.subject
 
 
+class Learnt(Request):
+    """Of an elastic job: the curves that it reported, and its work on one replica."""
+
+    speedup: Speedup = ()
+    speedup_multi_node: Speedup = ()
+    work_ms: Work = 0
+    total_work_ms: Work = 0
+
+
 class JobState(NamedJob):
     pods: tuple[Annotated[PodState, BeforeValidator(node_alone)], ...] = ()
     pool: NameOrEmpty = ""
@@ -60,6 +72,7 @@ class JobState(NamedJob):
     backoff_until: Moment = 0
     reserved_since: Moment = 0
     safe_until: Moment = 0
+    learnt: Learnt | None = None
 
     def restored_pods(self) -> tuple[inputs.RestoredPod, ...]:
         pods, seen = [], Counter[int]()
@@ -128,6 +141,7 @@ class StartingState(Request):
     reservations: tuple[ReservationState, ...] = ()
     deferred: tuple[Name, ...] = ()
     finished: tuple[FinishedJob, ...] = ()
+    resized_at: Moment | None = None
 
     def opening(self, settings: Settings, nodes: list[inputs.NodeReported]) -> Opening:
         """Only for a state that `check_state` has passed."""
@@ -146,6 +160,11 @@ class StartingState(Request):
             tuple(pod.name for pod in self.foreign_pods if pod.lapsed),
             tuple((job.name, job.state, job.queue, job.client_id) for job in self.finished),
         )
+        learnt = tuple(
+            (job.name, each.speedup, each.speedup_multi_node, each.work_ms, each.total_work_ms)
+            for job in self.jobs
+            if (each := job.learnt)
+        )
         return Opening(
             tuple(GPU if name == "gpu" else name for name in self.resources),
             settings,
@@ -155,4 +174,5 @@ class StartingState(Request):
             [pod.to_event() for pod in self.foreign_pods],
             [job.submitted() for job in self.jobs],
             event,
+            inputs.ElasticRestored(self.resized_at, learnt),
         )

@@ -96,6 +96,11 @@ def _check_job(job: JobState, nodes: Collection[str], at: Location) -> None:
 def _check_hold(hold: HoldState, job: JobState, nodes: Collection[str], at: Location) -> None:
     tasks = job.spec().tasks
     _check_spots(hold.pods, len(tasks), nodes, at)
+    is_resized = job.spec().is_elastic() and all(pod.stopping for pod in job.pods)
+    if is_resized and not (job.ended or job.depends_on or job.blocked_since is not None):
+        if not tasks[0].min_replicas <= len(hold.pods) <= tasks[0].replicas:
+            raise Fault("expected one node for each replica of the job's new size", *at, "pods")
+        return
     if job.depends_on or job.blocked_since is not None or (job.pods and all(pod.stopping for pod in job.pods)):
         raise Fault("room is not held for a job that is blocked, is stopping or waits for another", *at, "job")
     task = hold.pods[0].task

@@ -28,9 +28,13 @@ def run(
     arrivals: Iterable[Arrival],
     until_ms: int = NEVER,
     cycles_in_a_commit: int = CYCLES_IN_A_COMMIT,
+    tick_ms: int = 0,
 ) -> Iterator[list[Cycle]]:
-    """Yields the cycles of each commit, until nothing more can happen before `until_ms`. Arrivals are in time order."""
-    cycles = _cycles(cluster, iter(arrivals), until_ms)
+    """Yields the cycles of each commit, until nothing more can happen before `until_ms`. Arrivals are in time order.
+
+    With `tick_ms`, the scheduler runs only at multiples of that, and inputs keep their own times.
+    """
+    cycles = _cycles(cluster, iter(arrivals), until_ms, tick_ms)
     while True:
         with cluster.log.transaction():
             committed = list(islice(cycles, cycles_in_a_commit))
@@ -39,7 +43,7 @@ def run(
         yield committed
 
 
-def _cycles(cluster: VirtualCluster, arrivals: Iterator[Arrival], until_ms: int) -> Iterator[Cycle]:
+def _cycles(cluster: VirtualCluster, arrivals: Iterator[Arrival], until_ms: int, tick_ms: int) -> Iterator[Cycle]:
     """A pod's start costs no cycle of its own: it is reported, with its true time, along with whatever comes next."""
     executor, scheduler = cluster.executor, cluster.scheduler
     no_more = Arrival(NEVER, ())
@@ -54,7 +58,10 @@ def _cycles(cluster: VirtualCluster, arrivals: Iterator[Arrival], until_ms: int)
         deadline = scheduler.deadline
         if deadline is None or (idle and deadline <= cluster.now):
             deadline = NEVER
-        if (now := max(cluster.now, min(due, deadline))) >= until_ms:
+        now = max(cluster.now, min(due, deadline))
+        if tick_ms:
+            now += -now % tick_ms
+        if now >= until_ms:
             return
         restless = restless + 1 if now == cluster.now else 0
         if restless > MAX_CYCLES_AT_ONE_MOMENT + len(executor.work):
@@ -62,7 +69,7 @@ def _cycles(cluster: VirtualCluster, arrivals: Iterator[Arrival], until_ms: int)
         if due <= now or now > cluster.now:
             cluster.move_to(now)
             while arrival.time_ms <= now:
-                cluster.publish(arrival.event)
+                cluster.publish(arrival.event, arrival.time_ms if tick_ms else None)
                 if arrival.work:
                     executor.work[arrival.event[0]] = arrival.work
                 arrival = next(arrivals, no_more)

@@ -42,7 +42,7 @@ def read_node_file(file: str, notes: list[str]) -> list[NodeReported]:
 def like_nodes(trace: Trace, count: int | None, resources: Amounts | None) -> list[NodeReported]:
     """What the caller leaves open comes from the trace."""
     if not resources:
-        if trace.machine:
+        if trace.machine and not trace.node_resources:
             resources = tuple((key, _part(key, amount, count or 1)) for key, amount in trace.machine)
             count = count or 1
         else:

@@ -9,7 +9,7 @@ from fairlog.events.catalog import tag_of
 from fairlog.events.decisions import JobEnded, JobPreempted, RequestRefused
 from fairlog.events.inputs import NodeReported
 from fairlog.events.records import Cycle
-from fairlog.events.specs import JobSpec, in_user_units
+from fairlog.events.specs import Amounts, JobSpec, in_user_units
 from fairlog.executors.simulated import Work
 from fairlog.replay.traces import usage
 
@@ -129,8 +129,14 @@ def _waits(delays: Iterable[tuple[float, float]]) -> Waits:
     return Waits(len(waits), fmean(waits), max(waits), fmean(slowdowns), max(slowdowns))
 
 
+def _held(job: SimulatedJob, attempt: int) -> Amounts:
+    if not job.work.training:
+        return usage.whole_job(job.spec)
+    return tuple((key, amount * job.work.training.sizes[attempt]) for key, amount in job.spec.tasks[0].resources)
+
+
 def _use(jobs: list[SimulatedJob], nodes: list[NodeReported], span_ms: int) -> list[Use]:
-    spans = [(start, end, usage.whole_job(job.spec)) for job in jobs for start, end in job.work.runs]
+    spans = [(*run, _held(job, number)) for job in jobs for number, run in enumerate(job.work.runs)]
     used, most = usage.total(spans), usage.peak(spans)
     capacity = usage.total((0, 1, node.resources) for node in nodes)
     return [

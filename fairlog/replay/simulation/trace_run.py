@@ -59,7 +59,7 @@ def simulate(
     ):
         for event in (Configured(*settings.as_change()), *nodes):
             cluster.publish(event)
-        for cycles in engine.run(cluster, _arrivals(trace, jobs)):
+        for cycles in engine.run(cluster, _arrivals(trace, jobs), tick_ms=trace.tick_ms):
             tally.add(cycles)
             on_progress(len(tally.outcomes))
     return tally.summary(jobs, nodes)
@@ -73,7 +73,7 @@ def _fitted(trace: Trace, nodes: list[NodeReported]) -> list[SimulatedJob]:
         spec, changes = fit(job.spec)
         if changes:
             trace.adjusted.update(changes)
-        work = Work(job.duration_ms, spec.time_limit_ms)
+        work = Work(job.duration_ms, spec.time_limit_ms, training=job.training)
         jobs.append(SimulatedJob(job_id_for(number), job.name, job.submit_ms, spec, work, ids_of(job.depends_on)))
     return jobs
 
@@ -82,7 +82,7 @@ def _arrivals(trace: Trace, jobs: list[SimulatedJob]) -> Iterator[Arrival]:
     """By time, and in the file's order within one moment."""
     pack = cache(JobSpec.pack)
     for row, job in sorted(zip(trace.jobs, jobs, strict=True), key=lambda pair: pair[0].submit_ms):
-        payload = pack_payload({"duration_ms": row.duration_ms})
+        payload = pack_payload({} if row.training else {"duration_ms": row.duration_ms})
         event = JobSubmitted(
             job.job_id, job.name, pack(job.spec), payload, row.priority, "", job.depends_on, row.job_set
         )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from fairlog.errors import BadInput
 from fairlog.events.inputs import Configured
 from fairlog.events.specs import Amounts, JobSpec
+from fairlog.executors.simulated_training import Training
 from fairlog.replay.limits import MAX_JOBS
 
 LINES_NAMED = 10
@@ -22,6 +23,7 @@ class TraceJob(NamedTuple):
     priority: int = 0
     job_set: str = ""
     depends_on: tuple[int, ...] = ()  # places in the trace's jobs
+    training: Training | None = None  # how an elastic job progresses, which the scheduler is never told
 
 
 class Unusable(Exception):
@@ -42,6 +44,7 @@ class Trace:
     node_resources: Amounts = ()  # one of its nodes, if that is known
     settings: Configured | None = None
     splits_wide_jobs: bool = True
+    tick_ms: int = 0  # if not 0, the scheduler runs only so often
 
     @contextmanager
     def row(self, place: str) -> Iterator[None]:
@@ -57,6 +60,12 @@ class Trace:
             if len(self.unreadable) < LINES_NAMED:
                 self.unreadable.append(f"{place}: {cause}")
         self.check_size(0)
+
+    def report_progress(self) -> None:
+        if not (elastic := [job.training for job in self.jobs if job.training]):
+            raise BadInput(f"--report-progress: {self.file} has no elastic jobs")
+        for training in elastic:
+            training.reports_progress = True
 
     def check_size(self, more: int) -> None:
         if len(self.jobs) + more > MAX_JOBS:

@@ -4,13 +4,15 @@ import re
 
 from fairlog.errors import BadInput
 from fairlog.ingester.files import Document, parse_documents, read_text
-from fairlog.replay.traces import armada, sacct, swf, table
+from fairlog.replay.traces import armada, pollux, sacct, swf, table
 from fairlog.replay.traces.model import Trace
 
 _YAML_OR_JSON = re.compile(r"[{\[]|---|[\"']?\w+[\"']?:(\s|$)")
 
 
-def read_trace(file: str, columns: list[str] | None = None, *, skip_unreadable: bool = False) -> Trace:
+def read_trace(
+    file: str, columns: list[str] | None = None, *, skip_unreadable: bool = False, applications: str | None = None
+) -> Trace:
     """`columns` names those of a file that has no header. Raises BadInput unless there is a job to simulate."""
     name, text = read_text(file)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -20,6 +22,8 @@ def read_trace(file: str, columns: list[str] | None = None, *, skip_unreadable: 
     first_line = first[1]
     if _YAML_OR_JSON.match(first_line):
         _read_document(parse_documents(name, text)[0], trace)
+    elif pollux.recognises(first_line):
+        pollux.read(text, trace, applications)
     elif swf.recognises(first_line):
         swf.read(text, trace)
     elif sacct.recognises(first_line, columns):

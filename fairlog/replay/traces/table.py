@@ -35,7 +35,7 @@ _KEYS = {name: key for key, names in OTHER_NAMES.items() for name in names} | {
 
 def read(text: str, trace: Trace, columns: list[str] | None) -> None:
     first_line = text.lstrip().partition("\n")[0]
-    rows = _rows(text, max(",;\t|", key=first_line.count), trace)
+    rows = rows_of(text, max(",;\t|", key=first_line.count), trace)
     header = [re.sub(r"[ -]", "_", name.lower()) if "/" not in name else name for name in columns or next(rows)[1]]
     is_philly = PHILLY.issubset(header)
     trace.format = "Philly" if is_philly else "CSV"
@@ -52,7 +52,7 @@ def read(text: str, trace: Trace, columns: list[str] | None) -> None:
         trace.notes.append("submit times are read as seconds from the start")
 
 
-def _rows(text: str, delimiter: str, trace: Trace) -> Iterator[tuple[int, list[str]]]:
+def rows_of(text: str, delimiter: str, trace: Trace) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:

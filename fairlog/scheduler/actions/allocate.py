@@ -11,6 +11,7 @@ from fairlog.scheduler.actions.evict import Evictions
 from fairlog.scheduler.actions.free_room import FreeRoom
 from fairlog.scheduler.actions.order import Order
 from fairlog.scheduler.actions.placement import Spots
+from fairlog.scheduler.actions.resize.run import may_make_room
 from fairlog.scheduler.actions.screening import Screen
 from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.jobs import Job
@@ -29,6 +30,7 @@ class Round:
         self._screen = Screen(agenda, pool, self._donors)
         self.free = FreeRoom(agenda.state, pool, self.backfill)
         self._evictions = Evictions(agenda, pool, self._donors, self._screen, self.backfill, self.free)
+        self.left_to_resize: dict[Group, None] = {}
 
     def run(self) -> None:
         self._evictions.roomless.clear()  # holds that were given up may have made room
@@ -91,6 +93,9 @@ class Round:
                 self.lease(job, seat, spots)
                 return True
         elif len(group.lines) > 1 and any(self._fits_another_pool(line.seat, group) for line in group.lines):
+            return self._pass_over(job)
+        elif job.template.spec.speedup and may_make_room(agenda, seat, group):
+            self.left_to_resize[group] = None
             return self._pass_over(job)
         elif claim := self._evictions.claim(seat, group, job):
             if scope is None:

@@ -9,7 +9,7 @@ from fairlog.events.specs import WHOLE_GPU
 from fairlog.scheduler.actions.placement import Rooms, Spots, find_spots
 from fairlog.scheduler.apply.transitions import domain_of, group_of
 from fairlog.scheduler.model.devices import Use
-from fairlog.scheduler.model.jobs import HELD, Hold, Job
+from fairlog.scheduler.model.jobs import HELD, RETURNING, Hold, Job
 from fairlog.scheduler.model.pools import Seat
 from fairlog.scheduler.model.vectors import ONE_GPU
 
@@ -24,9 +24,15 @@ def serve_holds(round_: Round) -> None:
         assert seat
         assert hold
         here = _readiness(job, seat, hold)
-        if here == "unusable":
+        if job.phase == RETURNING and any(pod.overdue_at is None for pod in job.pods.values()):
+            agenda.decide(HoldReleased(job.id, "overdue"))
+        elif here == "unusable":
             overdue = any(pod.stopping and pod.overdue_at is None for _, node in hold.spots for pod in node.pods)
             agenda.decide(HoldReleased(job.id, "overdue" if overdue else "unusable"))
+        elif job.phase == RETURNING or (
+            here != "ready" and job.phase == HELD and len(hold.spots) > job.template.group.pods
+        ):
+            continue  # a resized job starts once its old pods are gone, and only where it was sized for
         elif agenda.is_full() or (agenda.capped and agenda.cap_in_the_way(seat, len(hold.spots), True) is not None):
             continue
         elif (not seat.caps or _has_headroom(job, seat, hold)) and (

@@ -8,7 +8,7 @@ from fairlog.events.catalog import Row, tag_of, unknown_event
 from fairlog.events.decisions import RequestRefused
 from fairlog.events.history import Step
 from fairlog.events.records import Batch
-from fairlog.scheduler.apply import cluster, decided, reports, requests
+from fairlog.scheduler.apply import cluster, decided, elastic, reports, requests
 from fairlog.scheduler.apply.requests import Refusal
 from fairlog.scheduler.state import State
 
@@ -51,6 +51,8 @@ _INPUTS: dict[object, Callable[[State, Row, int], Refusal | None]] = {
     inputs.PodStarted: reports.pod_started,
     inputs.PodEnded: reports.pod_ended,
     inputs.PodsAdopted: reports.pods_adopted,
+    inputs.CurveReported: elastic.curve_reported,
+    inputs.ElasticRestored: elastic.elastic_restored,
     inputs.ResourcesOrdered: _resources_ordered,
     inputs.StateRestored: _state_restored,
     inputs.InputSetAside: _input_set_aside,
@@ -77,6 +79,8 @@ _DECISIONS: dict[object, Callable[[State, Row], None]] = {
     decisions.ReservationEnded: decided.reservation_ended,
     decisions.ForeignHoldSet: cluster.foreign_hold_set,
     decisions.GangDeferred: decided.gang_deferred,
+    decisions.ResizeRan: elastic.resize_ran,
+    decisions.JobResized: elastic.job_resized,
     decisions.DeviceChosen: decided.device_chosen,
     decisions.MixLearned: decided.mix_learned,
 }

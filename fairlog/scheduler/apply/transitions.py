@@ -95,7 +95,10 @@ def regroup_growth(state: State, job: Job) -> None:
     """Puts the job in line for each task of which it could now take another pod, and in no other."""
     notes, template = job.notes, job.template
     groups = []
-    if job.phase == RUNNING and job.seat and not notes.hold and not notes.finishing and job.pods:
+    if template.elastic:
+        if job.phase == RUNNING and notes.safe_until > state.now:
+            state.wake(job, notes.safe_until)  # it outlasts a resize, which the timer may not
+    elif job.phase == RUNNING and job.seat and not notes.hold and not notes.finishing and job.pods:
         domain = domain_of(job)
         for task, wanted in enumerate(template.wanted):
             if len(notes.indexes[task]) < wanted:
@@ -138,6 +141,8 @@ def list_running(job: Job, seat: Seat) -> None:
         insert_ranked(seat.running, job)
         if job.template.grows:
             insert_ranked(seat.growing, job)
+            if job.template.elastic:
+                seat.pool.elastic[job] = None
 
 
 def unlist_running(job: Job, seat: Seat) -> None:
@@ -145,6 +150,7 @@ def unlist_running(job: Job, seat: Seat) -> None:
         remove_ranked(seat.running, job)
         if job.template.grows:
             remove_ranked(seat.growing, job)
+            seat.pool.elastic.pop(job, None)
 
 
 def drop_hold(job: Job, seat: Seat) -> None:
@@ -170,6 +176,7 @@ def lease(
             state.wake(job, job.notes.safe_until)
         if template.grows:
             job.count_pods_afresh()
+            state.torn.pop(job, None)
     for number, task, index, node in pods:
         pod = job.pods[number] = Pod(job, number, task, index, state.nodes[node], time_ms, cycle)
         job.leases = number + 1
@@ -194,6 +201,8 @@ def tell_to_stop(state: State, pod: Pod, seat: Seat, reason: str) -> None:
         del state.unstarted[pod]
     if job.template.grows:
         job.notes.live[pod.task] -= 1
+        if job.template.elastic:
+            state.torn[job] = None
     if state.observer:
         state.observer.pod_stopping(pod)
 
@@ -212,6 +221,11 @@ def remove_pod(state: State, pod: Pod, outcome: str, exit_code: int | None = Non
         job.notes.live[pod.task] -= not pod.stopping
         job.notes.indexes[pod.task].discard(pod.index)
         regroup_growth(state, job)
+        if job.template.elastic and not pod.stopping:
+            state.torn[job] = None
+        if job.phase == RETURNING and job.notes.hold and not job.pods:  # it was resized
+            job.phase, job.pods = HELD, NO_PODS
+            return
     if not job.pods and job.phase != RUNNING:
         _settle(state, job)
 

@@ -43,9 +43,9 @@ class Shape(Ask):
 
 class Template:
     __slots__ = (
-        "accepted", "admitted_through", "checked", "full", "group", "groups", "grows", "holds", "jobs", "minimum",
-        "need", "node_need", "packed", "pools", "preemptible", "priority_class", "reason", "seat_key", "shapes",
-        "spec", "wanted",
+        "accepted", "admitted_through", "checked", "elastic", "full", "group", "groups", "grows", "holds", "jobs",
+        "minimum", "need", "node_need", "packed", "pools", "preemptible", "priority_class", "reason", "seat_key",
+        "shapes", "spec", "wanted",
     )  # fmt: skip
     # These follow from the spec and the settings; see `State.derive`.
     priority_class: PriorityClass
@@ -54,6 +54,7 @@ class Template:
     minimum: tuple[tuple[int, int], ...]  # task number and pods, for the tasks that need any
     wanted: tuple[int, ...]  # pods by task
     grows: bool  # it may have surplus pods
+    elastic: bool  # and only `resize` gives it any
     need: Ask  # the minimum's charge
     node_need: Ask  # the same without floating resources
     full: int  # the charge of all the pods it wants
@@ -104,6 +105,10 @@ class Notes:
     backoff_until = 0
     reserved_since = 0  # when its wait began, from the end of its reservation until it starts
     safe_until = 0  # from reclaim for fairness, having started from a reservation
+    speedup: tuple[int, ...] = ()  # as an elastic job last reported it
+    speedup_multi_node: tuple[int, ...] = ()
+    work_ms: int = 0  # done by the last run of `resize`, counted on one replica
+    total_work_ms: int = 0  # by its last report of progress
     hold: Hold | None = None
     growth: tuple[Group, ...] = ()  # where it waits for more pods
     live: list[int]  # while a job that may have surplus pods runs: its pods by task, less those told to stop

@@ -156,6 +156,7 @@ class Pool:
         self.capacity = -1
         self.capacities: list[tuple[int, int]] = []  # lane and amount, for the resources that it has
         self.timed: list[tuple[int, int, int, Pod]] = []  # pods by when their time limit ends; submission, lease
+        self.elastic: dict[Job, None] = {}  # running and preemptible
         self.stopping: dict[Node, None] = {}  # nodes with pods that are expected to end soon
         self.rescale()
 

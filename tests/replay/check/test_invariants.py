@@ -433,8 +433,8 @@ def a_gang_needs_one_zone(log, wrong):
 
 
 @case("left_waiting", 2, "a", "one more of its pods")
-def surplus_up_to_the_peak(log, wrong):
-    elastic = job("a", replicas=3, minimum=1, speedup=(1000, 1500, 1600) if wrong else (1000, 900, 1000))
+def only_a_resize_grows_an_elastic_job(log, wrong):
+    elastic = job("a", replicas=3, minimum=1, speedup=() if wrong else (1000, 1500, 1600))
     log.cycle([node(), elastic], [lease("a")])
     log.cycle()
 

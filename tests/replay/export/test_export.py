@@ -18,6 +18,7 @@ from fairlog.replay.check import Checker
 from fairlog.replay.export import export_cycle
 from fairlog.replay.export.requests import Requests
 from fairlog.replay.scenario import run_scenario
+from fairlog.replay.scenario.starting import Learnt
 from fairlog.scheduler.model.jobs import Notes
 from tests.properties.histories import write_history
 
@@ -155,6 +156,7 @@ def test_every_cycle_of_a_scenario_passes(file, tmp_path):
 
 def test_every_note_on_a_job_is_exported():
     in_other_ways = {"client_id", "job_set", "labels", "unmet", "hold", "growth", "live", "indexes"}
+    in_other_ways |= Learnt.known_keys
     assert set(Notes.__annotations__) | {key for key in vars(Notes) if key[0] != "_"} <= in_other_ways | set(
         inputs.RestoredJob._fields
     )
@@ -162,7 +164,7 @@ def test_every_note_on_a_job_is_exported():
 
 def test_every_field_of_a_spec_comes_back():
     task = Task("t", 3, 2, (("cpu", 500),), (("a", "b"),), (("k", "Exists", "", ""),), ((("a", "In", ("b",)),),), True)
-    spec = JobSpec((task,), "q", "n", "c", False, "rack", 1500, 2, 0, (1000, 1001), 2)
+    spec = JobSpec((task,), "q", "n", "c", False, "rack", 1500, 2, 0, (1000, 1001), 2, (1000, 900))
     for value in (task, spec):
         assert [key for key, default in value._field_defaults.items() if getattr(value, key) == default] == []
     written = Requests(lambda kind, name: name).job(inputs.JobSubmitted("a", "a", spec.pack(), b""))
