@@ -3,6 +3,7 @@
 import argparse
 import os
 import random
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -51,6 +52,10 @@ def run(folder, on_kafka, seed, faults=0, jobs=300, outage_s=0, pause_s=0.0, rea
     return {"faults": len(planned), **Counter(sorted(fault.__name__ for fault in planned)), **counts}
 
 
+def expect_none(what, found):
+    assert not found, f"{len(found)} {what}: {found[:10]}"
+
+
 def check(rig, started_ms):
     ledger, load = rig.ledger, rig.load
     rig.await_history(
@@ -65,13 +70,13 @@ def check(rig, started_ms):
         service.stop()
     ledger.catch_up()
 
-    assert {client_id: ids for client_id, ids in ledger.job_ids.items() if len(ids) > 1} == {}
+    expect_none("accepted twice", [client_id for client_id, ids in ledger.job_ids.items() if len(ids) > 1])
     wanted = {job: ["cancelled" if name in load.cancelled else "succeeded"] for job, name in ledger.client_ids.items()}
-    assert {job_id: ends for job_id, ends in ledger.ends.items() if ends != wanted[job_id]} == {}
+    expect_none("ended wrongly", [(job_id, ends) for job_id, ends in ledger.ends.items() if ends != wanted[job_id]])
     lines = [line.split() for line in rig.runs.read_text().splitlines()]
     runs = Counter(job_id for job_id, _ in lines)
-    assert {job_id: count for job_id, count in runs.items() if count > 1 + ledger.second_chances[job_id]} == {}
-    assert [job_id for job_id, ends in wanted.items() if ends == ["succeeded"] and not runs[job_id]] == []
+    expect_none("ran twice", [job_id for job_id, count in runs.items() if count > 1 + ledger.second_chances[job_id]])
+    expect_none("never ran", [job_id for job_id, ends in wanted.items() if ends == ["succeeded"] and not runs[job_id]])
     # No executor was away for long, so only a clock could have done these.
     assert not ledger.counts["again: lease_expired"] + ledger.counts["again: start_timeout"]
     assert ledger.times_ms == sorted(ledger.times_ms)
@@ -81,7 +86,7 @@ def check(rig, started_ms):
     verification = verify(rig.log)
     assert verification.ok, verification
     assert verification.rerun == len(ledger.times_ms)
-    assert list(Checker().check(rig.log)) == []
+    expect_none("broke a rule", list(Checker().check(rig.log)))
     with closing(Follower(rig.log)) as follower:
         state = follower.catch_up()
     assert not state.jobs
@@ -109,11 +114,12 @@ def main():
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="fairlog-faults-"))
     os.environ.update(XDG_CACHE_HOME=str(folder / "cache"), XDG_DATA_HOME=str(folder / "data"))
-    print(f"seed {options.seed}; each service's log is in {folder}", flush=True)
+    print(f"seed {options.seed}; each service's log is in {folder}, which is kept if the run fails", flush=True)
     per_second = options.jobs / max(options.faults * FAULT_S, 1)
     pace = {"outage_s": 60, "pause_s": 1.0, "per_second": per_second, "real_every": max(1, round(per_second))}
     for name, count in run(folder, not options.embedded, options.seed, options.faults, options.jobs, **pace).items():
         print(f"{count:9,} {name}")
+    shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ from fairlog.scheduler.model.nodes import Node
 BUSY_TICK_S = 0.01
 IDLE_TICK_S = 0.2
 READ_REPORTS_EVERY_S = 1.0
+START_AGAIN_S = 2.0
 DELETE_EVERY_S = 3600.0
 logger = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ class LocalExecutor:
         self._report_files: dict[Key, ReportFile] = {}  # of the elastic jobs' pods that run
         self._next_reading = 0.0
         self._reconciled_cycle = 0
-        self._next_deletion = 0.0
+        self._next_deletion = self._start_after = 0.0
 
     def tick(self) -> None:
         """Pods are tended even while the log is out of reach, and their reports wait."""
@@ -130,7 +131,7 @@ class LocalExecutor:
         # The room of a pod that lost its lease counts as free, so nothing starts until it really is.
         until = 0 if self._revoked else time.monotonic() + SLICE_S
         for key in list(self._unstarted):
-            if time.monotonic() < until and (lease := self._link.live_lease(key)):
+            if self._start_after <= time.monotonic() < until and (lease := self._link.live_lease(key)):
                 self._start(key, lease)
 
     def _take_over(self, leases: Iterable[Pod]) -> None:
@@ -177,16 +178,20 @@ class LocalExecutor:
         if len(devices) < wanted:
             return  # until pods from before the node shrank let go of them
         payload = self._link.payload(lease.job)
-        del self._unstarted[key]
         pod = self._new_pod(lease, devices)
         try:
             pod.start(launch_for(lease, payload, devices, self._watch_reports(key, lease, pod)))
         except CannotStart as error:
+            if error.outcome == "lost":  # a report would bring the job straight back, until it ran out of setbacks
+                logger.warning("this node cannot start pods just now", extra={"error": str(error)})
+                self._start_after = time.monotonic() + START_AGAIN_S
+                return
             self._end_unstarted(key, lease, End(error.outcome, error.exit_code, f"cannot start: {error}"))
         else:
             self._running[key] = pod
             self._link.report_start(key)
             logger.info("pod started", extra={"job": lease.job.name, "lease": pod.id, "gpus": ",".join(devices)})
+        del self._unstarted[key]
 
     def _watch_reports(self, key: Key, lease: Pod, pod: LocalPod) -> Path | None:
         if not lease.job.template.spec.speedup:

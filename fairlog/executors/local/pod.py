@@ -16,7 +16,8 @@ from fairlog.executors.local.processes import CannotStart, Children, Launch, Pro
 LEFTOVER_GRACE_S = 5.0  # at most, for what a command that ended by itself leaves behind
 DRAIN_S = 1.0  # at most, for the last output to reach its file
 LOOK_EVERY_S = 0.25  # at a keeper that is not our child, and at the size of the output
-NODE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+NODE_FAULTS = (*DISK_FAULTS, errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 class Intent(NamedTuple):

@@ -1,5 +1,6 @@
 """The executor, tick by tick, against the real scheduler and real processes."""
 
+import errno
 import signal
 import time
 from contextlib import ExitStack, closing
@@ -13,6 +14,7 @@ from fairlog.events.log import Stream
 from fairlog.events.records import Heartbeat
 from fairlog.executors import link
 from fairlog.executors.local import executor as module
+from fairlog.executors.local import processes
 from fairlog.executors.local.executor import LocalExecutor
 from fairlog.executors.local.machine import local_node
 from fairlog.executors.local.processes import ProcessTable, send
@@ -74,6 +76,30 @@ def world(tmp_path, monkeypatch):
         yield World(tmp_path, stack)
     for pod in tmp_path.glob("log/executor/pods/*"):
         send(signal.SIGKILL, ProcessTable().members(pod, None))
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EFBIG, errno.EROFS, errno.ENOMEM])
+def test_a_node_that_cannot_start_pods_for_a_while_costs_the_job_nothing(world, monkeypatch, number):
+    failures, spawn = [OSError(number, "no")] * 10, processes.spawn
+
+    def failing(*arguments):
+        if failures:
+            raise failures.pop()
+        return spawn(*arguments)
+
+    monkeypatch.setattr(processes, "spawn", failing)
+    monkeypatch.setattr(module, "START_AGAIN_S", 0)
+    job = world.submit("true")
+    world.run(world.executor(), until=lambda: world.state(job) in ("succeeded", "failed"))
+    assert (world.state(job), failures) == ("succeeded", [])
+
+
+@pytest.mark.parametrize("hours", [2, -2])
+def test_a_node_whose_clock_is_wrong_ends_no_job_early(world, monkeypatch, hours):
+    monkeypatch.setattr(time, "time", lambda: time.time_ns() / 10**9 + hours * 3600)
+    job = world.submit("sleep 0.1", time_limit="1h")
+    world.run(world.executor(), until=lambda: world.state(job) in ("succeeded", "failed"))
+    assert world.state(job) == "succeeded"
 
 
 def test_a_lease_that_was_withdrawn_while_it_was_away_never_runs(world):
