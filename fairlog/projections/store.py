@@ -118,7 +118,7 @@ def _database() -> Iterator[duckdb.DuckDBPyConnection]:
         with duckdb.connect(config={"threads": 1, "temp_directory": ""}) as connection:
             connection.execute("SET enable_progress_bar = false")
             yield connection
-    except duckdb.IOException as error:
+    except (duckdb.OperationalError, duckdb.FatalException) as error:  # a full disk can also fail a commit
         raise OSError(str(error)) from None
 
 
@@ -127,7 +127,7 @@ def publish(manifest: Manifest) -> Manifest:
     draft, database = manifest.path(f"{uuid.uuid4().hex}.draft"), manifest.path(DATABASE)
     with _database() as connection:
         connection.execute(f"ATTACH {literal(str(draft))} AS fairlog (TYPE duckdb, BLOCK_SIZE 16384); USE fairlog")
-        connection.execute(f"BEGIN; {definitions(manifest)}; COMMIT")
+        connection.execute(f"BEGIN; {definitions(manifest)}; COMMIT; CHECKPOINT")  # closing would hide its failure
     manifest.path(f"{DATABASE}.wal").unlink(missing_ok=True)  # from a client that wrote to the old file
     draft.replace(database)
     published = manifest._replace(database=stamp(database))

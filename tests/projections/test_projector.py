@@ -1,4 +1,5 @@
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -205,6 +206,20 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path):
     for attempt in (catch_up, lambda log: serve(log, threading.Event())):
         with pytest.raises(FairlogError, match="cannot write the projections in"):
             attempt(log)
+
+
+def test_a_disk_that_fills_at_any_point_of_publishing_is_an_os_error(right, tmp_path):
+    log = story(tmp_path).log
+    reached, usual = catch_up(log), resource.getrlimit(resource.RLIMIT_FSIZE)
+    size = database_path(log).stat().st_size
+    for room in (0, 13_000, size // 2, size - 20_000):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+        try:
+            with pytest.raises(OSError, match=r"(?i)write"):
+                store.publish(reached)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert everything(log) == right
 
 
 def test_a_reader_sees_each_commit_on_either_back_end(log_address):
