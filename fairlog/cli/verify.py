@@ -1,5 +1,7 @@
 """`fairlog replay verify`."""
 
+from contextlib import suppress
+
 import typer
 
 from fairlog.cli.debugging import (
@@ -15,6 +17,7 @@ from fairlog.cli.debugging import (
     progress,
 )
 from fairlog.cli.options import Format, FormatOption, LogOption
+from fairlog.errors import LogDamaged
 
 
 def verify(
@@ -33,7 +36,9 @@ def verify(
 
     with open_history(log) as history, progress("Verifying") as show:
         if not is_span(cycle, at, start, end) and (cycle, at) != (None, None):
-            start = end = str(history.locate(cycle, at).cycle)
+            start = end = None if cycle is None else str(cycle)
+            with suppress(LogDamaged):  # which `verify` finds and names
+                start = end = str(history.locate(cycle, at).cycle)
         result = history.verify(start, end, on_progress=show)
     sound = result.rerun + result.not_rerun
     if format is not Format.TABLE:

@@ -105,8 +105,9 @@ class EmbeddedLog(Log):
         found, size = [], 0
         try:
             with self._lock:
+                # An edit by hand can turn a record into text, which must reach the hash check like any other.
                 rows = self._db.execute(
-                    f"SELECT position, value FROM {stream} WHERE position >= ? ORDER BY 1", (offset,)
+                    f"SELECT position, CAST(value AS BLOB) FROM {stream} WHERE position >= ? ORDER BY 1", (offset,)
                 )
                 for row in rows:
                     found.append(row)
@@ -122,7 +123,7 @@ class EmbeddedLog(Log):
         return _Reader(self, stream, offset)
 
     def fetch(self, offset: int) -> bytes:
-        if not (rows := self._query("SELECT value FROM events WHERE position = ?", offset)):
+        if not (rows := self._query("SELECT CAST(value AS BLOB) FROM events WHERE position = ?", offset)):
             raise LogDamaged(f"record {offset} of events is missing")
         return bytes(rows[0][0])
 

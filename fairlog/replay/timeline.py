@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import datetime
 from functools import cached_property
+from numbers import Integral
 from typing import NamedTuple
 
 from fairlog.errors import BadInput, LogDamaged
@@ -60,6 +61,8 @@ class Timeline:
         if not self.last:
             raise BadInput("the log has no cycles yet; `fairlog up` starts a scheduler")
         if cycle is not None:
+            if not isinstance(cycle, Integral):
+                raise BadInput("cycle: expected a whole number; a time is given as `at`")
             if not 1 <= cycle <= self.last.number:
                 raise BadInput(f"there is no cycle {cycle}; {self._extent()}")
             return Moment(cycle, self.cycle(cycle).time_ms)
@@ -70,13 +73,13 @@ class Timeline:
         return Moment(found.number, time_ms)
 
     def locate_bound(self, bound: Bound | None) -> Moment:
-        number = _as_number(bound)
+        number = as_number(bound)
         return self.locate(cycle=number) if number is not None or isinstance(bound, int) else self.locate(at=bound)
 
     def span(self, start: Bound | None, end: Bound | None) -> tuple[Moment, Moment]:
         """The first and the last cycle between the two, which both count. By default, all of history."""
         last = self.locate_bound(end)
-        if start is None or isinstance(start, int) or _as_number(start) is not None:
+        if start is None or isinstance(start, int) or as_number(start) is not None:
             first = self.locate_bound(1 if start is None else start)
         else:
             time_ms = self._time_ms(start)
@@ -152,7 +155,7 @@ class Timeline:
         return self._window[bisect_left(self._window, (offset,)) :]
 
 
-def _as_number(bound: Bound | None) -> int | None:
+def as_number(bound: Bound | None) -> int | None:
     if isinstance(bound, str):
         return int(bound) if bound.strip().removeprefix("-").isdecimal() and len(bound) < 40 else None
     return bound if isinstance(bound, int) else None

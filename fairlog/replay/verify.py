@@ -10,7 +10,7 @@ from fairlog.events.log import Log, Stream
 from fairlog.events.records import CycleAssembler
 from fairlog.replay.narration import names_in
 from fairlog.replay.rerun import Line, difference, same
-from fairlog.replay.timeline import Bound, Timeline
+from fairlog.replay.timeline import Bound, Timeline, as_number
 from fairlog.scheduler.apply import apply_decisions, apply_inputs
 from fairlog.scheduler.decide import POLICY_VERSION, decide
 from fairlog.scheduler.state import State
@@ -44,9 +44,12 @@ def verify(
 ) -> Verification:
     """Without `start` it trusts no snapshot. With `any_policy` it also decides the cycles of other versions again."""
     timeline, first, last = Timeline(log), 1, None
-    if start is not None or end is not None:
-        first, last = (moment.cycle for moment in timeline.span(start, end))
-    state, sound = timeline.after(first - 1) if first > 1 else (State(), Cursor())
+    try:
+        if start is not None or end is not None:
+            first, last = (moment.cycle for moment in timeline.span(start, end))
+        state, sound = timeline.after(first - 1) if first > 1 else (State(), Cursor())
+    except LogDamaged:  # the span cannot be reached, and only reading from the beginning finds the first bad cycle
+        first, last, state, sound = 1, last or as_number(end), State(), Cursor()
     log_end, rerun, not_rerun = log.end(Stream.DECISIONS), 0, 0
 
     is_deciding = False

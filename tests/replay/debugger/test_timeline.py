@@ -45,6 +45,8 @@ def test_every_cycle_and_time_is_found_on_a_live_log(log_address, monkeypatch):
     [
         ({"cycle": 0}, "has cycles 1 to"),
         ({"cycle": 10**30}, "has cycles 1 to"),
+        ({"cycle": "2h ago"}, "a time is given as `at`"),
+        ({"cycle": 2.5}, "a whole number"),
         ({"at": "2024-12-31"}, "before the first cycle.*from 2025-01-01 00:00:00"),
         ({"at": "0001-01-01"}, "before the first cycle"),
         ({"at": "teatime"}, "2h ago"),

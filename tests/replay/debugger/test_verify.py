@@ -89,6 +89,19 @@ def test_a_missing_or_reordered_record_names_its_cycle(copy, stream):
         put(copy, stream, following, other)
 
 
+@pytest.mark.parametrize("stream", ["events", "decisions"])
+@pytest.mark.parametrize("damage", ["value || 'x'", "x'00'"])
+def test_every_span_that_holds_or_follows_damage_names_its_cycle(copy, stream, damage):
+    last = History(copy).locate().cycle
+    for position, value in copy.records(stream, 0):
+        bad = cycle_of(copy, stream, position)
+        copy._query(f"UPDATE {stream} SET value = {damage} WHERE position = ?", position)
+        for span in [(), (bad, bad), (last, last), ("2025-01-01", "now")]:
+            assert History(copy).verify(*span).bad_cycle == bad
+        assert bad == 1 or History(copy).verify(end=bad - 1).last_cycle == bad - 1
+        put(copy, stream, position, value)
+
+
 def test_a_last_cycle_that_lost_its_last_record_is_damage(play, monkeypatch):
     monkeypatch.setattr(records, "RECORD_BYTES", 8)
     history = play(TWO_JOBS)
