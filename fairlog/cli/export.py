@@ -31,7 +31,7 @@ def export(
     with open_history(log) as history:
         text = history.export(cycle, at, job=job, masked=mask)
     [document] = parse_documents("the export", text)
-    sys.stdout.write(json.dumps(document.data) + "\n" if format.lower() == Format.JSON else text)
+    sys.stdout.write(json.dumps([document.data]) + "\n" if format.lower() == Format.JSON else text)
     sys.stdout.flush()
     try:
         failures = list(map(str, run_scenario(document).failures))

@@ -11,8 +11,7 @@ def test_an_export_runs_as_a_scenario(cli):
     (cli.folder / "case.yaml").write_text(done.stdout)
     (cli.folder / "wrong.yaml").write_text(done.stdout.replace("lease: 0", "lease: 7"))
     (cli.folder / "case.json").write_text(cli("replay", "export", "--cycle=1", "--no-mask", "--format=json").stdout)
-    assert (
-        json.loads((cli.folder / "case.json").read_text())["steps"][-1]["expect"]["decisions"][0]["job_id"] == "train-0"
-    )
+    [case] = json.loads((cli.folder / "case.json").read_text())
+    assert case["steps"][-1]["expect"]["decisions"][0]["job_id"] == "train-0"
     results = cli.rows("scenario", "case.yaml", "case.json", "wrong.yaml", code=1)
     assert [each["passed"] for each in results] == [True, True, False]

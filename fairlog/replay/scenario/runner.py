@@ -79,7 +79,7 @@ def _document(source: File | Document | dict[str, Any]) -> Document:
         return source
     if isinstance(source, dict):
         return Document(source)
-    first, *others = load_documents(source)
+    first, *others = (item for each in load_documents(source) for item in each.items() or [each])
     if others:
         raise others[0].bad_input(Fault("a file holds one scenario, but a second begins here"))
     return first
