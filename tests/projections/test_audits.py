@@ -181,7 +181,8 @@ def test_on_a_real_log_running_jobs_count_until_now(tmp_path, monkeypatch):
         ("bill", {"rates": "A100=nan"}, "rates: expected"),
         ("bill", {"rates": "2"}, "rates: expected"),
         ("node-jobs", {"node": "n3"}, "there are n1, n2"),
-        ("why-waiting", {"job": "nobody"}, "no job with the id or name nobody"),
+        ("why-waiting", {"job": "nobody"}, "no job has the id or name nobody"),
+        ("why-waiting", {"job": "longg"}, "did you mean long"),
         ("oldest-jobs", {"rows": "1; DROP"}, "rows: expected"),
     ],
 )

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from fairlog.errors import BadInput
+from fairlog.projections.lookup import find_job
 from fairlog.projections.moments import parse_moment, to_ms, to_timestamp
 from fairlog.projections.query import Session
 from fairlog.projections.schema import literal
@@ -44,7 +45,7 @@ def literals(given: dict[str, Any], now_ms: int, session: Session | None, needs_
             if key in given and names[key] not in (known := session.run(query)[key].to_pylist()):
                 raise BadInput(f"{key}: there is no {key} named {names[key]}; there are {_some(known)}")
         if names["job"] is not None:
-            names["job"] = _job_id(session, names["job"])
+            names["job"] = find_job(session.run, names["job"]).job_id
         elif needs_job:
             names["job"] = next(iter(session.run(_LONGEST_WAIT, {"now": moments["now"]})["job_id"].to_pylist()), None)
     return {
@@ -62,16 +63,6 @@ def _moment(key: str, value: object, now_ms: int) -> datetime:
         return to_timestamp(to_ms(value) if isinstance(value, datetime) else parse_moment(str(value), now_ms))
     except BadInput as error:
         raise BadInput(f"{key}: {error}") from None
-
-
-def _job_id(session: Session, job: str) -> str:
-    query = "SELECT job_id FROM stored.submissions WHERE job_id = $1 OR name = $1 ORDER BY job_id <> $1, job LIMIT 11"
-    found: list[str] = session.run(query, [job])["job_id"].to_pylist() if job.isprintable() else []
-    if not found:
-        raise BadInput(f"job: there is no job with the id or name {job}; `fairlog jobs` lists them")
-    if len(found) > 1 and found[0] != job:
-        raise BadInput(f"job: several jobs are named {job}; give one of their ids: {_some(found)}")
-    return found[0]
 
 
 def _some(names: list[str]) -> str:
