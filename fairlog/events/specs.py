@@ -117,6 +117,6 @@ def unpack_payload(packed: bytes) -> dict[str, Any]:
     return cast(dict[str, Any], msgpack.unpackb(packed))
 
 
-def size(count: int) -> str:
+def size(count: int, digits: int = 1) -> str:
     power = min(max(count.bit_length() - 1, 0) // 10, 6)
-    return f"{round(count / 1024**power, 1):g}{['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'][power]}"
+    return f"{round(count / 1024**power, digits):g}{['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'][power]}"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
-from fairlog.events.specs import CPU, GPU, MEMORY, Amounts, JobSpec, in_user_units, is_in_bytes
+from fairlog.events.specs import CPU, GPU, MEMORY, Amounts, JobSpec, in_user_units, is_in_bytes, size
 
 LISTED = 4
 _NOUNS = {GPU: "GPU", CPU: "CPU"}
@@ -46,10 +46,7 @@ def percent(fraction: float) -> str:
 
 def quantity(resource: str, value: int) -> str:
     """The number alone, as a job file would give it."""
-    if not is_in_bytes(resource):
-        return str(in_user_units(resource, value))
-    power = min(max(value.bit_length() - 1, 0) // 10, 6)
-    return f"{round(value / 1024**power, 2):g}{['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'][power]}"
+    return size(value, 2) if is_in_bytes(resource) else str(in_user_units(resource, value))
 
 
 def noun(resource: str) -> str:
