@@ -1,6 +1,7 @@
 # One Kafka broker and each service, for trying fairlog on one machine. See docs/deploying.md.
 #   docker compose up --detach --wait
 #   fairlog submit --log kafka://127.0.0.1:9092/fairlog -- echo hello
+#   docker compose exec server fairlog token create me --role admin     # for the console at http://127.0.0.1:8080
 name: fairlog
 
 x-service: &service
@@ -76,6 +77,16 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, fairlog, status, executor]
+
+  server:
+    <<: *service
+    # Only this machine's loopback reaches it. Put a proxy with TLS in front before you publish it further.
+    command: [fairlog, run, server, --host, 0.0.0.0, --behind-proxy]
+    ports:
+      - 127.0.0.1:8080:8080
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080/healthz')"]
 
 volumes:
   home:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import awkward, history, peers, service, takeover
+from benchmarks import awkward, history, http, peers, service, takeover
 
 
 def main():
@@ -17,6 +17,7 @@ def main():
         "history": lambda: history.report(options.seed),
         "month": lambda: history.month(options.seed),
         "service": service.report,
+        "http": http.report,
         "takeover": takeover.report,
     }
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="default: all")

@@ -4,12 +4,14 @@ import pytest
 
 from tests.support.broker import Cluster, fresh_address
 
+USERS_OWN = ("FAIRLOG_KAFKA_", "FAIRLOG_TOKEN", "FAIRLOG_SERVER_", "FAIRLOG_ALLOW_HTTP")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def apart_from_the_user(tmp_path_factory):
     """No test, nor any process that it starts, sees the user's log, credentials or folders."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name == "FAIRLOG_LOG" or name.startswith("FAIRLOG_KAFKA_")]:
+        for name in [name for name in os.environ if name == "FAIRLOG_LOG" or name.startswith(USERS_OWN)]:
             patch.delenv(name)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))

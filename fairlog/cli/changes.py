@@ -111,10 +111,10 @@ def drain(nodes: NodesArgument, log: LogOption = None, format: FormatOption = Fo
 
 
 def _change_nodes(verb: str, nodes: list[str], log: str | None, format: Format) -> None:
-    from fairlog.cli.lookup import check_nodes
+    from fairlog.cli.lookup import check_nodes, origin_of
 
     with client_for(log) as client:
-        check_nodes(client.log, nodes)
+        check_nodes(origin_of(client), nodes)
         outcomes = [getattr(client, verb)(node) for node in nodes]
     rows = [(f"{verb} {node}", each.status, each.reason) for node, each in zip(nodes, outcomes, strict=True)]
     print_rows(("request", "status", "reason"), rows, format)
@@ -123,7 +123,7 @@ def _change_nodes(verb: str, nodes: list[str], log: str | None, format: Format) 
 
 def _selector(client: "Client", jobs: list[str] | None, labels: list[str] | None, **keys: str | None) -> dict[str, Any]:
     """Empty if every job named has ended already."""
-    from fairlog.cli.lookup import unfinished_ids
+    from fairlog.cli.lookup import origin_of, unfinished_ids
 
     selector: dict[str, Any] = {key: value for key, value in keys.items() if value is not None}
     if labels:
@@ -132,7 +132,7 @@ def _selector(client: "Client", jobs: list[str] | None, labels: list[str] | None
         raise BadInput("name the jobs, or choose them by --queue, --namespace, --job-set, --label or --state")
     if not jobs:
         return selector
-    ids = unfinished_ids(client.log, jobs)
+    ids = unfinished_ids(origin_of(client), jobs)
     return {"job_ids": ids, **selector} if ids else {}
 
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from fairlog.cli.options import Format, FormatOption, LogOption
 from fairlog.cli.output import print_rows, say
-from fairlog.events.address import open_log
+from fairlog.events.address import is_server, open_log, resolve
 from fairlog.events.log import Log, Stream
-from fairlog.events.specs import DEFAULT, in_user_units, is_in_bytes, size
+from fairlog.events.specs import CPU, DEFAULT, GPU, MEMORY, in_user_units, is_in_bytes, size
 
 if TYPE_CHECKING:
     from fairlog.scheduler.follower import Follower
@@ -25,11 +25,16 @@ NODE_COLUMNS = ("name", "pool", "state", "pods", "resources", "free", "labels", 
 
 def queues(log: LogOption = None, format: FormatOption = Format.TABLE) -> None:
     """List the queues, with their jobs and their share of each pool."""
-    print_rows(QUEUE_COLUMNS, _queue_rows(_state(log), format), format)
+    rows = _served_queue_rows(log, format) if is_server(log) else _queue_rows(_state(log), format)
+    print_rows(QUEUE_COLUMNS, list(rows), format)
 
 
 def nodes(log: LogOption = None, format: FormatOption = Format.TABLE) -> None:
     """List the nodes, with what they offer and what is free."""
+    if is_server(log):
+        served = _served(log, "nodes", limit=100_000)
+        print_rows(NODE_COLUMNS, [_served_node_row(node, format) for node in served["nodes"]], format)
+        return
     state = _state(log)
     print_rows(NODE_COLUMNS, (_node_row(state, state.nodes[name], format) for name in sorted(state.nodes)), format)
 
@@ -96,11 +101,52 @@ def _node_row(state: "State", node: "Node", format: Format) -> tuple[Any, ...]:
     )
 
 
+def _served(address: str | None, route: str, **query: Any) -> Any:
+    from fairlog.ingester.http import Server
+
+    with Server(resolve(address)) as server:
+        return server.get(route, **query)
+
+
+def _served_queue_rows(address: str | None, format: Format) -> Iterator[tuple[Any, ...]]:
+    """A server counts use in cores, memory and GPUs alone."""
+    served = _served(address, "queues")
+    for queue in sorted(served["queues"], key=lambda each: each["queue"]):
+        for pool in served["pools"] or [DEFAULT]:
+            share: dict[str, Any] = next((each for each in queue["shares"] if each["pool"] == pool), {})
+            used = {
+                name: share[key] for name, key in ((CPU, "cpu"), (MEMORY, "memory"), (GPU, "gpu")) if share.get(key)
+            }
+            yield (
+                *(queue["queue"], queue["parent"] or "", pool),
+                *(queue[key] for key in ("state", "weight", "running", "queued", "pending")),
+                *(share.get(key, 0.0) for key in ("share", "fair_share")),
+                *(_in_units(each, format) for each in (used, queue["guarantee"], queue["limits"])),
+            )
+
+
+def _served_node_row(node: dict[str, Any], format: Format) -> tuple[Any, ...]:
+    return (
+        *(node["node"], node["pool"], node["state"], len(node["pods"])),
+        *(_in_units(node[key], format) for key in ("resources", "free")),
+        _mapping(node["labels"], format),
+        _mapping({key: f"{value}:{effect}" for key, value, effect in node["taints"]}, format),
+    )
+
+
 def _amounts(amounts: Iterable[tuple[str, int]], format: Format) -> object:
+    return _in_units({name: in_user_units(name, amount) for name, amount in amounts}, format)
+
+
+def _in_units(amounts: Mapping[str, Any], format: Format) -> object:
     return _mapping(
         {
-            name: size(amount) if is_in_bytes(name) and format is Format.TABLE else in_user_units(name, amount)
-            for name, amount in sorted(amounts)
+            name: size(amount)
+            if is_in_bytes(name) and format is Format.TABLE
+            else amount
+            if amount % 1
+            else int(amount)
+            for name, amount in sorted(amounts.items())
         },
         format,
     )

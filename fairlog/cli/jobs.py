@@ -16,11 +16,12 @@ from fairlog.cli.options import (
     LogOption,
     NamespaceFilter,
     QueueFilter,
+    open_origin,
     pairs,
 )
 from fairlog.cli.output import print_rows, rows_of, say
 from fairlog.errors import BadInput
-from fairlog.events.address import open_log
+from fairlog.events.log import Log
 from fairlog.projections.listing import STATES, WHY_COLUMNS, where, why
 
 ON_A_TERMINAL = 100
@@ -81,10 +82,11 @@ def jobs(
             {"" if limit is None else f"ORDER BY finished_at IS NULL DESC, cycle DESC, job_number DESC LIMIT {limit}"}
         ) ORDER BY cycle, abs(job_number)
     """
-    with open_log(log) as opened:
-        found = run_sql(opened, sql, given)
+    with open_origin(log) as opened:
+        found = run_sql(opened, sql, given) if isinstance(opened, Log) else opened.sql(sql, given)
         rows = ((*row[:-5], why(*row[-5:])) for row in rows_of(found))
         print_rows((*columns, "reason"), rows, format)
         if limit and found.num_rows == limit:
             say(f"only {limit} are shown; --limit sets how many")
-        hint_at_unchecked(opened)
+        if isinstance(opened, Log):
+            hint_at_unchecked(opened)

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fairlog.cli.options import LogOption
+from fairlog.cli.options import LogOption, open_origin
 from fairlog.cli.output import say
 from fairlog.errors import BadInput
-from fairlog.events.address import open_log
-from fairlog.events.log import Stream
+from fairlog.events.log import Log, Stream
 
 if TYPE_CHECKING:
     from fairlog.executors.tail import Source
@@ -28,11 +27,10 @@ def logs(
 ) -> None:
     """Show what a job has written to standard output and error."""
     from fairlog.cli.job_output import JobOutput
-    from fairlog.cli.lookup import latest_id, pasts_of
-    from fairlog.executors.tail import tail
+    from fairlog.cli.lookup import latest_id, news_of, pasts_of
 
-    with open_log(log) as opened:
-        offset = opened.end(Stream.DECISIONS)
+    with open_origin(log) as opened:
+        offset = opened.end(Stream.DECISIONS) if isinstance(opened, Log) else 0
         job_id = latest_id(opened, job)
         past = pasts_of(opened, [job_id])[job_id]
 
@@ -48,7 +46,8 @@ def logs(
         following = follow and not past.end and attempt in (None, len(past.attempts))
         if not sources and not following:
             say(f"job {past.job.name} {'never ran' if past.end else 'has not run yet; --follow waits for it'}")
-        view = JobOutput({job_id: past.job}, sys.stdout)
-        view.show(tail(opened, filter(wanted, sources), [job_id] if following else [], offset, wanted))
+        jobs = {job_id: past.job}
+        view = JobOutput(jobs, sys.stdout)
+        view.show(news_of(opened, jobs, filter(wanted, sources), [job_id] if following else [], offset, wanted))
     if view.missing:
         raise typer.Exit(1)

@@ -1,18 +1,24 @@
 """Finds the jobs and nodes that a user names."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from fairlog.cli.job_output import JobNames
 from fairlog.cli.output import rows_of, say
 from fairlog.errors import BadInput
 from fairlog.events.decisions import JobEnded
 from fairlog.events.log import Log
-from fairlog.executors.tail import Source
+from fairlog.executors.tail import News, Source, tail
 from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.model.jobs import FINAL_PHASES
 from fairlog.scheduler.state import State
+
+if TYPE_CHECKING:
+    from fairlog.ingester.client import Client
+    from fairlog.ingester.http import Server
+
+Origin: TypeAlias = "Log | Server"  # a server knows only what a cycle has read
 
 SHORTEST_PREFIX = 4
 SHOWN = 8
@@ -35,13 +41,17 @@ class Past(NamedTuple):
     end: JobEnded | None = None
 
 
-def check_nodes(log: Log, names: Sequence[str]) -> None:
-    known = _preview(log).nodes
+def origin_of(client: "Client") -> Origin:
+    return getattr(client, "server", None) or client.log
+
+
+def check_nodes(log: "Origin", names: Sequence[str]) -> None:
+    known = _preview(log).nodes if isinstance(log, Log) else {row[0] for row in _select(log, "SELECT node FROM nodes")}
     if unknown := next((name for name in names if name not in known), None):
         raise BadInput(f"there is no node named {unknown}; `fairlog nodes` lists them")
 
 
-def unfinished_ids(log: Log, words: Sequence[str]) -> list[str]:
+def unfinished_ids(log: "Origin", words: Sequence[str]) -> list[str]:
     """A name means the one unfinished job that has it. A job that has ended is left out, with a word to the user."""
     unfinished, ids = _unfinished(log), []
     for word in words:
@@ -53,7 +63,7 @@ def unfinished_ids(log: Log, words: Sequence[str]) -> list[str]:
     return ids
 
 
-def find_ids(log: Log, words: Sequence[str]) -> list[str]:
+def find_ids(log: "Origin", words: Sequence[str]) -> list[str]:
     """A name means the unfinished jobs that have it, or else the latest job that had it."""
     unfinished, ids = _unfinished(log), list[str]()
     for word in words:
@@ -61,19 +71,35 @@ def find_ids(log: Log, words: Sequence[str]) -> list[str]:
     return ids
 
 
-def latest_id(log: Log, word: str) -> str:
+def news_of(
+    log: Origin,
+    names: dict[str, JobNames],
+    sources: Iterable[Source],
+    unfinished: Iterable[str],
+    decisions_offset: int,
+    wanted: Callable[[Source], bool] = lambda _: True,
+) -> Iterator[News]:
+    """See `tail`. A server numbers tasks as their pods appear, so `names` is kept up to date."""
+    if isinstance(log, Log):
+        return tail(log, sources, unfinished, decisions_offset, wanted)
+    from fairlog.cli import remote
+
+    return remote.tail(log, names, sources, unfinished, wanted)
+
+
+def latest_id(log: "Origin", word: str) -> str:
     *earlier, job = _recorded(log, word)
     if earlier:
         say(f"{len(earlier) + 1} jobs are named {word}; this is the latest, {job.job_id}")
     return job.job_id
 
 
-def pasts_of(log: Log, job_ids: Collection[str]) -> dict[str, Past]:
+def pasts_of(log: "Origin", job_ids: Collection[str]) -> dict[str, Past]:
     """Each job's pods so far, and its end if it has one."""
     if not job_ids:
         return {}
     # Only the state names the tasks that have had no pod yet.
-    live = (job for job in map(_preview(log).jobs.get, job_ids) if job)
+    live = (job for job in map(_preview(log).jobs.get, job_ids) if job) if isinstance(log, Log) else ()
     pasts = {job.id: Past(JobNames(job.name, [each.name for each in job.template.spec.tasks]), []) for job in live}
     for job_id, name, state, reason, lease, opens_attempt, task, place, node in _select(log, PODS, ids=list(job_ids)):
         past = pasts.setdefault(job_id, Past(JobNames(name, []), []))
@@ -94,13 +120,16 @@ def _preview(log: Log) -> State:
         return follower.preview()
 
 
-def _unfinished(log: Log) -> dict[str, Named]:
+def _unfinished(log: "Origin") -> dict[str, Named]:
     """With those that are stored but not yet checked."""
+    if not isinstance(log, Log):
+        rows = _select(log, "SELECT job_id, name, state FROM jobs WHERE finished_at IS NULL ORDER BY job_number")
+        return {row[0]: Named(*row) for row in rows}
     jobs = (Named(job.id, job.name, job.state) for job in _preview(log).jobs.values())
     return {job.job_id: job for job in jobs if job.state not in FINAL_PHASES}
 
 
-def _recorded(log: Log, word: str) -> list[Named]:
+def _recorded(log: "Origin", word: str) -> list[Named]:
     """At least one, oldest first."""
     where = "name = $word OR starts_with(job_id, $word)"
     rows = _select(log, f"SELECT job_id, name, state FROM jobs WHERE {where} ORDER BY cycle, job_number", word=word)
@@ -124,7 +153,7 @@ def _only(word: str, jobs: Sequence[Named]) -> Named:
     return jobs[0]
 
 
-def _select(log: Log, sql: str, **parameters: object) -> Iterable[tuple[Any, ...]]:
+def _select(log: "Origin", sql: str, **parameters: object) -> Iterable[tuple[Any, ...]]:
     from fairlog.projections.query import run_sql
 
-    return rows_of(run_sql(log, sql, parameters))
+    return rows_of(run_sql(log, sql, parameters) if isinstance(log, Log) else log.sql(sql, parameters))

@@ -1,11 +1,15 @@
 """Options that many commands share: `log: LogOption = None, format: FormatOption = Format.TABLE`."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fairlog.errors import BadInput
+
+if TYPE_CHECKING:
+    from fairlog.events.log import Log
+    from fairlog.ingester.http import Server
 
 
 class Format(StrEnum):
@@ -19,7 +23,7 @@ LogOption = Annotated[
     typer.Option(
         "--log",
         metavar="LOG",
-        help="A folder, or kafka://host:port/prefix. Default: FAIRLOG_LOG, or else your data folder.",
+        help="A folder, kafka://host:port/prefix or https://host:port. Default: FAIRLOG_LOG, or else your data folder.",
     ),
 ]
 FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the rows.")]
@@ -34,6 +38,17 @@ JobSetFilter = Annotated[str | None, typer.Option("--job-set", metavar="NAME", h
 LabelFilter = Annotated[
     list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only jobs with this label.")
 ]
+
+
+def open_origin(address: str | None) -> "Log | Server":
+    """What `--log` names, for a command that also works through a server."""
+    from fairlog.events.address import is_server, open_log, resolve
+
+    if not is_server(address):
+        return open_log(address)
+    from fairlog.ingester.http import Server
+
+    return Server(resolve(address))
 
 
 def pairs(flag: str, given: list[str] | None, *, commas: bool = False) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fairlog.cli.options import Format, FormatOption, LogOption, pairs
+from fairlog.cli.options import Format, FormatOption, LogOption, open_origin, pairs
 from fairlog.cli.output import print_arrow, print_rows, printable, say
 from fairlog.errors import BadInput
 
@@ -40,7 +40,7 @@ def sql(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Query history with one SELECT, in DuckDB's SQL."""
-    from fairlog.events.address import open_log
+    from fairlog.events.log import Log
     from fairlog.projections.query import run_sql
 
     if schema == (query is not None):
@@ -49,11 +49,12 @@ def sql(
     if query is None:
         _describe(log, format, output)
         return
-    limits, values = _limits(timeout, memory), pairs("--param", parameters)
+    limits, values = _limits(timeout, memory, log), pairs("--param", parameters)
     if query == "-":
         query = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
-    with open_log(log) as opened:
-        _deliver(run_sql(opened, query, values, limits=limits), format, output)
+    with open_origin(log) as opened:
+        table = run_sql(opened, query, values, limits=limits) if isinstance(opened, Log) else opened.sql(query, values)
+        _deliver(table, format, output)
 
 
 def audit(
@@ -78,7 +79,7 @@ def audit(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Answer a common question about history, or list the questions."""
-    from fairlog.events.address import open_log
+    from fairlog.events.log import Log
     from fairlog.projections import audits
     from fairlog.projections.query import Session
 
@@ -98,17 +99,20 @@ def audit(
         with _open_if_there(log) as found, Session(found) if found else nullcontext() as session:
             print("\n".join(map(printable, audits.audit_sql(session, name, **given).splitlines())))
         return
-    limits = _limits(timeout, memory)
-    with open_log(log) as opened:
-        _deliver(audits.run_audit(opened, name, limits=limits, **given), format, output)
+    limits = _limits(timeout, memory, log)
+    with open_origin(log) as opened:
+        if isinstance(opened, Log):
+            _deliver(audits.run_audit(opened, name, limits=limits, **given), format, output)
+        else:
+            _deliver(opened.table("audits", name, **given), format, output)
 
 
 def _open_if_there(address: str | None) -> AbstractContextManager[Log | None]:
     """For what can be shown before there is a log. One that was named must exist."""
-    from fairlog.events.address import open_log
+    from fairlog.events.address import is_server, open_log
 
     try:
-        return open_log(address)
+        return nullcontext() if is_server(address) else open_log(address)
     except BadInput:
         if address:
             raise
@@ -140,7 +144,8 @@ def _describe(address: str | None, format: Format, output: Path | None) -> None:
             say(where)
 
 
-def _limits(timeout: str, memory: str) -> Limits:
+def _limits(timeout: str, memory: str, address: str | None) -> Limits:
+    from fairlog.events.address import is_server
     from fairlog.events.requests.units import amount, duration_ms
     from fairlog.projections.query import Limits
 
@@ -153,7 +158,10 @@ def _limits(timeout: str, memory: str) -> Limits:
             raise ValueError("must be from 32Mi to 16Ti")
     except ValueError as error:
         raise BadInput(f"{flag}: {error}") from None
-    return Limits(timeout_ms / 1000, memory_bytes)
+    limits = Limits(timeout_ms / 1000, memory_bytes)
+    if limits != Limits() and is_server(address):
+        raise BadInput("--timeout and --memory: a server sets its own limits; name the log itself to change them")
+    return limits
 
 
 def _check_output(output: Path | None) -> None:

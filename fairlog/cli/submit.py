@@ -133,8 +133,7 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
 
 def _wait(client: "Client", checked: "Submission", format: Format) -> None:
     from fairlog.cli.job_output import JobNames, JobOutput
-    from fairlog.cli.lookup import pasts_of
-    from fairlog.executors.tail import tail
+    from fairlog.cli.lookup import news_of, origin_of, pasts_of
 
     outcomes = client.send(checked)
     requests = cast("list[JobRequest]", checked.requests)
@@ -146,14 +145,14 @@ def _wait(client: "Client", checked: "Submission", format: Format) -> None:
         refuse_rejected(outcomes)
         say(f"job {outcomes[0].job_id}: {outcomes[0].status}" if len(outcomes) == 1 else f"{len(outcomes)} jobs")
         names = {each.job_id: JobNames(each.name, own) for each, own in zip(outcomes, tasks, strict=True)}
-        earlier = pasts_of(client.log, [each.job_id for each in outcomes if each.status == "duplicate"])
+        earlier = pasts_of(origin_of(client), [each.job_id for each in outcomes if each.status == "duplicate"])
         names |= {job_id: past.job for job_id, past in earlier.items()}
         ended = {job_id: past.end for job_id, past in earlier.items() if past.end}
         sources = [source for past in earlier.values() for attempt in past.attempts for source in attempt]
         offset = min(each.ticket.decisions_offset for each in outcomes)
         # Standard output holds either the jobs' output or the rows.
         view = JobOutput(names, sys.stdout if format is Format.TABLE else sys.stderr)
-        view.show(chain(tail(client.log, sources, names.keys() - ended, offset), ended.values()))
+        view.show(chain(news_of(origin_of(client), names, sources, names.keys() - ended, offset), ended.values()))
     except KeyboardInterrupt:
         say(f"nothing was cancelled; `fairlog cancel {outcomes[0].job_id if len(outcomes) == 1 else 'JOB'}` does that")
         raise

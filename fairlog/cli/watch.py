@@ -23,7 +23,7 @@ def watch(
 
     Exits 1 if a job that was named does not succeed in time.
     """
-    from fairlog.cli.lookup import find_ids
+    from fairlog.cli.lookup import find_ids, origin_of
     from fairlog.events.requests.units import duration_ms
 
     try:
@@ -31,7 +31,7 @@ def watch(
     except ValueError as error:
         raise BadInput(f"--timeout: {error}") from None
     with client_for(log) as client:
-        ids = find_ids(client.log, jobs) if jobs else []
+        ids = find_ids(origin_of(client), jobs) if jobs else []
         states = dict.fromkeys(ids, "")
 
         def rows() -> Iterator[tuple[Any, ...]]:

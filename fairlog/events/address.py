@@ -17,6 +17,10 @@ def resolve(address: Address) -> str:
     return str(user_data_path("fairlog") / "log")
 
 
+def is_server(address: Address) -> bool:
+    return resolve(address).startswith(("http://", "https://"))
+
+
 def open_log(address: Address = None, *, create: bool = False) -> Log:
     """Without `create`, a log that does not exist is BadInput."""
     named = resolve(address)
@@ -24,8 +28,10 @@ def open_log(address: Address = None, *, create: bool = False) -> Log:
         from fairlog.events.kafka import KafkaLog
 
         return KafkaLog(named, create=create)
+    if is_server(named):
+        raise BadInput("--log: this needs the log itself, a folder or kafka://host:port/prefix, and not a server")
     if "://" in named:
-        raise BadInput("--log: expected a folder or kafka://host:port/prefix")
+        raise BadInput("--log: expected a folder or kafka://host:port/prefix, or a server's https://host:port")
     from fairlog.events.embedded import EmbeddedLog
 
     return EmbeddedLog(Path(named).expanduser(), create=create)

@@ -3,12 +3,12 @@
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from fairlog.errors import BadInput
-from fairlog.events.address import Address, open_log, resolve
+from fairlog.events.address import Address, is_server, open_log, resolve
 from fairlog.events.embedded import FILE_NAME
 from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log, Stream
@@ -31,7 +31,15 @@ class Client:
     Each call that writes waits up to `timeout` seconds for the scheduler's answer, if one is running.
     With `confirm=False` it returns as soon as the request is durable, and `outcomes` gives the answer later.
     `on_note` is told of each key of a peer's file that has no effect, or another one.
+    For an http(s):// address it is a `RemoteClient`, and `token` replaces FAIRLOG_TOKEN.
     """
+
+    def __new__(cls, log: Address | Log = None, **_: Any) -> "Client":
+        if isinstance(log, Log) or not is_server(log):
+            return super().__new__(cls)
+        from fairlog.ingester.remote import RemoteClient
+
+        return super().__new__(RemoteClient)
 
     def __init__(
         self,
@@ -41,6 +49,7 @@ class Client:
         confirm: bool = True,
         timeout: float | None = 30,
         on_note: Callable[[str], object] = warnings.warn,
+        token: str | None = None,
     ) -> None:
         self._log = log if isinstance(log, Log) else None
         self._owns_log = self._log is None
@@ -127,11 +136,9 @@ class Client:
 
         With no jobs, every job's changes from now on, until `timeout` if there is one.
         """
-        from fairlog.ingester.updates import Watch  # which imports the scheduler, as a mere producer need not
-
         deadline = Deadline(timeout)
         if not jobs:
-            return Watch(self.log, None).of_all_jobs(deadline)
+            return self._watch_all(deadline)
         if not (given := list(_flat(jobs))):
             return iter(())
         answered = self.outcomes([each for each in given if isinstance(each, Outcome)], timeout)
@@ -139,7 +146,7 @@ class Client:
             raise TimeoutError(f"no scheduler has read the jobs after {timeout:g} s")
         answered = [each for each in answered if each.job_id]
         ids = [each.job_id for each in answered] + [each for each in given if isinstance(each, str)]
-        return Watch(self.log, ids).until_ended([each for each in answered if not each.ok], deadline)
+        return self._watch_jobs(ids, [each for each in answered if not each.ok], deadline)
 
     def wait(self, *jobs: Jobs, timeout: float | None = None) -> dict[str, str]:
         """Each job's final state, by id: succeeded, failed, cancelled or rejected. Raises TimeoutError."""
@@ -155,6 +162,16 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _watch_all(self, deadline: Deadline) -> Iterator["JobUpdate"]:
+        from fairlog.ingester.updates import Watch  # which imports the scheduler, as a mere producer need not
+
+        return Watch(self.log, None).of_all_jobs(deadline)
+
+    def _watch_jobs(self, ids: list[str], rejected: Sequence[Outcome], deadline: Deadline) -> Iterator["JobUpdate"]:
+        from fairlog.ingester.updates import Watch
+
+        return Watch(self.log, ids).until_ended(rejected, deadline)
 
     def _open(self, create: bool) -> Log:
         with self._opening:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import closing
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from fairlog.events.catalog import tag_of
 from fairlog.events.decisions import RequestRefused
@@ -50,6 +50,20 @@ class Outcome(NamedTuple):
     @property
     def ok(self) -> bool:
         return self.status != "rejected"
+
+    def to_json(self) -> dict[str, Any]:
+        """Only one that is still `stored` needs its ticket."""
+        status, job_id, name, reason, ((source, origins, events_end), origin, offset) = self
+        fields: dict[str, Any] = {"status": status, "job_id": job_id, "name": name, "reason": reason}
+        if status == "stored":
+            fields["ticket"] = source, origins.start, origins.stop, events_end, origin, offset
+        return fields
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Outcome":
+        source, start, stop, events_end, origin, offset = fields.get("ticket") or ("", 0, 0, 0, 0, 0)
+        ticket = Ticket(Receipt(source, range(start, max(stop, start + 1)), events_end), origin, offset)
+        return cls(fields["status"], fields["job_id"], fields["name"], fields["reason"], ticket)
 
     def __repr__(self) -> str:
         given = (f"{key}={value!r}" for key, value in zip(self._fields[:-1], self, strict=False) if value)

@@ -75,7 +75,7 @@ def _messages(submission: Submission, parts: list[Part]) -> Iterator[tuple[bytes
     for number, start, stop, size in parts:
         document = submission.documents[number]
         raw = {**document.data, "sender": submission.expansion.senders[start]}
-        value = json.dumps(raw, separators=(",", ":"), default=_plain).encode()
+        value = json.dumps(raw, separators=(",", ":"), default=as_json).encode()
         if len(value) > SENT_BYTES or size > limits.MESSAGE_STORED_BYTES:
             bound = f"{SENT_BYTES} bytes, or {limits.MESSAGE_STORED_BYTES // 1_000_000} MB with its array expanded"
             raise document.bad_input(Fault(f"too large for one Kafka message: the limit is {bound}"))
@@ -91,7 +91,7 @@ def _messages(submission: Submission, parts: list[Part]) -> Iterator[tuple[bytes
     yield b"[%b]" % b",".join(values), events
 
 
-def _plain(value: object) -> object:
+def as_json(value: object) -> object:
     """What the models take from Python besides JSON's own types."""
     if isinstance(value, timedelta):
         return value.total_seconds()

@@ -97,3 +97,20 @@ def _opened(cursor: str, sort: str) -> tuple[Any, int]:
     if made_for != sort or not isinstance(key, str | int | float) or not isinstance(number, int):
         raise BadInput("cursor: expected the `next` of an earlier page with the same sort")
     return key, number
+
+
+def updates(select: Select, job_ids: list[str] | None, after: int | None) -> Rows:
+    """The changes of state since that cycle or, with none, each job's latest. Without ids, those of every job."""
+    chosen = "true" if job_ids is None else "job_id IN (SELECT unnest($ids::VARCHAR[]))"
+    latest = "row_number() OVER (PARTITION BY job_id ORDER BY cycle DESC) = 1"
+    return select(
+        f"""WITH changes AS (
+            FROM stored.job_changes WHERE job IN (SELECT job FROM stored.job_changes WHERE {chosen} AND cycle > $after)
+            QUALIFY state IS DISTINCT FROM lag(state) OVER (PARTITION BY job ORDER BY cycle)
+        )
+        SELECT epoch_ms(time) AS time_ms, cycle, job_id, coalesce(name, '') AS name, state,
+            coalesce(reason, '') AS reason
+        FROM changes LEFT JOIN (SELECT job, name FROM stored.submissions) USING (job)
+        WHERE cycle > $after {f"QUALIFY {latest}" if after is None else ""} ORDER BY cycle, abs(job)""",
+        {"after": after or 0} | ({} if job_ids is None else {"ids": job_ids}),
+    )

@@ -53,6 +53,7 @@ class Session:
 
     def __init__(self, log: Log, limits: Limits = DEFAULT_LIMITS) -> None:
         self.log, self._limits = log, limits
+        self._is_closed = self._is_asking = False
         self._open()
 
     def run(self, sql: str, parameters: Parameters = None, *, until_cycle: int | None = None) -> pyarrow.Table:

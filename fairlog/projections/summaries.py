@@ -44,7 +44,7 @@ def pools(select: Select) -> Rows:
 
 
 def queues(select: Select) -> Rows:
-    rows = {
+    rows: dict[str, dict[str, Any]] = {
         row["queue"]: row | {"running": 0, "queued": 0, "pending": 0, "shares": []}
         for row in select("FROM queues ORDER BY path", {})
     }

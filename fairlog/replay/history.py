@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 from fairlog.errors import BadInput
-from fairlog.events.address import Address, open_log
+from fairlog.events.address import Address, is_server, open_log
 from fairlog.events.log import Log
 from fairlog.replay.timeline import Bound, Moment, Time, Timeline
 from fairlog.scheduler.state import State
@@ -31,9 +31,17 @@ class History:
     """Each call sees the log as it is then. A moment is `cycle=N` or `at=TIME`, and by default the present.
 
     `start` and `end` are each a cycle or a time. Bad input raises BadInput.
+    For an http(s):// address it is a `RemoteHistory`, and `token` replaces FAIRLOG_TOKEN.
     """
 
-    def __init__(self, log: Address | Log = None) -> None:
+    def __new__(cls, log: Address | Log = None, **_: Any) -> History:
+        if isinstance(log, Log) or not is_server(log):
+            return super().__new__(cls)
+        from fairlog.replay.remote import RemoteHistory
+
+        return super().__new__(RemoteHistory)
+
+    def __init__(self, log: Address | Log = None, *, token: str | None = None) -> None:
         self._owns_log = not isinstance(log, Log)
         self.log = log if isinstance(log, Log) else open_log(log)
 

@@ -13,8 +13,9 @@ from starlette.types import ASGIApp
 from fairlog.errors import FairlogError
 from fairlog.events.requests import Fault
 from fairlog.server import spec
-from fairlog.server.backend import Backend
+from fairlog.server.backend import Backend, Caller
 from fairlog.server.guard import Guard, Limits
+from fairlog.server.metrics import scrape
 from fairlog.server.replies import Error, Refused, error_reply, reply
 from fairlog.server.routes import changes, cluster, events, jobs, sql
 
@@ -36,6 +37,7 @@ def create_app(backend: Backend, limits: Limits | None = None) -> ASGIApp:
     described = cache(lambda: spec.document(app))
     app.get(f"{API}/openapi.json", include_in_schema=False)(lambda: reply(described()))
     app.get("/healthz", include_in_schema=False)(_healthy)
+    app.get("/metrics", include_in_schema=False)(_metrics)
     app.router.default = StaticFiles(directory=CONSOLE, html=True, check_dir=False)
     for kind in (FairlogError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _as_json)
@@ -46,6 +48,14 @@ async def _healthy() -> Response:
     return Response("ok\n", media_type="text/plain")
 
 
+async def _metrics(call: Caller) -> Response:
+    def read() -> bytes:
+        with call.views() as views:
+            return scrape(call.backend.log, views.select, call.backend.cycle_times)
+
+    return Response(await call.run("pages", read), media_type="text/plain; version=0.0.4")
+
+
 async def _as_json(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
@@ -53,7 +63,8 @@ async def _as_json(request: Request, error: Exception) -> Response:
         cause = first["msg"].removeprefix("Input ")
         error = Refused(400, str(Fault(cause[0].lower() + cause[1:], *place)))
     elif isinstance(error, HTTPException):
-        response = error_reply(Refused(error.status_code, error.detail.lower()))
+        words = "body: expected JSON in UTF-8" if error.status_code == 400 else error.detail.lower()
+        response = error_reply(Refused(error.status_code, words))
         response.headers.update(error.headers or {})
         return response
     elif not isinstance(error, FairlogError):

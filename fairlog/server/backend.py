@@ -16,6 +16,7 @@ from fairlog.events.log import Log
 from fairlog.projections.listing import Rows
 from fairlog.projections.query import Parameters, Session, keep_warm
 from fairlog.replay.history import History
+from fairlog.server.metrics import CycleTimes
 from fairlog.server.replies import reply
 from fairlog.server.tokens import Token, Tokens
 from fairlog.server.workers import Workers
@@ -39,6 +40,7 @@ class Backend:
         keep_warm(WARM_QUERIES)
         self.log, self.history, self.tokens, self.workers = log, History(log), Tokens(log), Workers(log.address)
         self.answers: dict[object, pyarrow.Table] = {}
+        self.cycle_times = CycleTimes(log)
         self.stopping = threading.Event()
         self.lanes = {lane: CapacityLimiter(total) for lane, (total, _) in LANES.items()}
         self.turns: dict[str, dict[str, Semaphore]] = defaultdict(

@@ -25,6 +25,7 @@ MEDIA_TYPES = {
 TABLE_BYTES = 256_000_000
 TEXT_ROWS = 1_000_000
 _FIELD = re.compile(r"(?:change(?:, line \d+)?: )?(?:--)?([\w./\[\]-]+): ")
+_UNNAMED = {"is no cycle": "cycle", "the time": "at", "before the first cycle": "at", "no job has": "job"}
 
 
 class Error(BaseModel):
@@ -56,7 +57,8 @@ def error_reply(error: FairlogError) -> Response:
     status = 404 if isinstance(error, UnknownJob) else 400 if isinstance(error, BadInput) else 503
     status = error.status if isinstance(error, Refused) else status
     field = _FIELD.match(str(error))
-    response = reply({"error": str(error), "field": field and field[1]}, status)
+    named = next((name for words, name in _UNNAMED.items() if words in str(error)), None)
+    response = reply({"error": str(error), "field": field[1] if field else named}, status)
     response.headers.update({401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status, {}))
     return response
 

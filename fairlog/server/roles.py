@@ -1,9 +1,11 @@
 """What each role may do. Every write passes `permitted`, whatever route it came by."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from fairlog.errors import BadInput
 from fairlog.events.requests.base import shown
 from fairlog.events.requests.raw import RawJobCancelled, RawJobReprioritized, RawJobSubmitted
 from fairlog.events.specs import Selector
@@ -11,6 +13,8 @@ from fairlog.ingester.files import Document
 from fairlog.ingester.submission import Submission
 from fairlog.server.backend import Call, Views
 from fairlog.server.replies import Refused
+
+_JOB_ID = re.compile("j[0-9a-f]{16}")  # any other dependency is a client id, which is looked for in the same queue
 
 
 def check_writer(call: Call) -> None:
@@ -43,8 +47,7 @@ def permitted(call: Call, checked: Submission) -> Submission:
             raise Refused(403, f"type: {request.type} needs a token with the role admin")
     jobs = [each for each in checked.requests if isinstance(each, RawJobSubmitted)]
     outside = {entry for job in jobs for entry in job.depends_on} - {job.name for job in jobs}
-    for queue in submitter.queues_of(outside).values():
-        submitter.check_queue("depends_on", queue)
+    submitter.check_jobs("depends_on", filter(_JOB_ID.fullmatch, outside))
     return checked if len(jobs) == len(checked.requests) else Submission(documents, checked.sender)
 
 
@@ -58,22 +61,26 @@ class _Submitter:
 
     def narrowed(self, selector: Selector) -> list[dict[str, Any]]:
         """The scheduler then keeps to these queues, whatever is submitted in the meantime."""
-        known = self.queues_of(selector.job_ids)
-        for job_id in selector.job_ids:
-            if job_id not in known:  # the scheduler would keep the request for a job still to come, in any queue
-                raise Refused(404, f"job_ids: no cycle has read a job with the id {shown(job_id)}")
-            self.check_queue("job_ids", known[job_id])
+        self.check_jobs("job_ids", selector.job_ids)
         if selector.queue:
             self.check_queue("queue", selector.queue)
+        if selector.queue or (selector.job_ids and not selector.client_id):
             return [{}]
-        return [{"queue": queue} for queue in sorted(set(known.values()) or self._token.queues)]
+        if selector.client_id and len(self._token.queues) > 1:
+            raise BadInput("queue: a client_id is unique only in its queue, so name that too")
+        return [{"queue": queue} for queue in self._token.queues]
 
-    def queues_of(self, job_ids: Iterable[str]) -> dict[str, str]:
+    def check_jobs(self, field: str, job_ids: Iterable[str]) -> None:
+        """A job that no cycle has read yet could be in any queue."""
         if not (wanted := sorted(job_ids)):
-            return {}
+            return
         with self._call.views() as views:
             sql = "SELECT job_id, queue FROM stored.submissions WHERE job_id IN (SELECT unnest($ids)) ORDER BY cycle"
-            return {row["job_id"]: row["queue"] for row in views.select(sql, {"ids": wanted})}
+            known = {row["job_id"]: row["queue"] for row in views.select(sql, {"ids": wanted})}
+        for job_id in wanted:
+            if job_id not in known:
+                raise Refused(404, f"{field}: no cycle has read a job with the id {shown(job_id)}")
+            self.check_queue(field, known[job_id])
 
     @cached_property
     def _paths(self) -> dict[str | None, list[str]]:

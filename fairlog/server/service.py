@@ -44,7 +44,9 @@ def serve(
     with listening.bind() as listener, closing(backend.workers):
         url = listening.url(listener.getsockname()[1])
         thread = threading.Thread(target=server.run, args=[[listener]])
+        timer = threading.Thread(target=backend.cycle_times.follow, args=[backend.stopping])
         thread.start()
+        timer.start()
         try:
             logger.info("listening", extra={"url": url})
             on_listening(url)
@@ -54,5 +56,6 @@ def serve(
             backend.stopping.set()
             server.should_exit = True
             thread.join()
+            timer.join()
     if not stop.is_set():
         raise FairlogError("the server stopped by itself")

@@ -19,7 +19,6 @@ from fairlog.server.replies import encode
 
 TIME_LIMIT_S = 120
 CYCLES_FOLLOWED = 1_000  # further ahead than this, a snapshot is likely to be nearer
-DIFFERENCES = 10_000
 _follower: Follower | None = None  # a worker's
 
 
@@ -87,13 +86,15 @@ def decisions(history: History, cycle: int | None, at: str | None, limit: int) -
     return history.show(cycle, at, limit=limit)._asdict()
 
 
-def whatif(history: History, change: Any, cycle: int | None, at: str | None, nodes: dict[str, Any]) -> object:
+def whatif(
+    history: History, change: Any, cycle: int | None, at: str | None, limit: int, nodes: dict[str, Any]
+) -> object:
     if isinstance(change, str):
         change = parse_documents("change", change)[0].data if change.strip() else {}
     if not isinstance(change, dict):  # text would be taken for the name of a file
         raise BadInput("change: expected keys and values: config, queues or nodes")
     found = history.whatif(change, cycle, at, **nodes)
-    differences = [each._asdict() for each in found.differences[:DIFFERENCES]]
+    differences = [each._asdict() for each in found.differences[:limit]]
     return found._asdict() | {"differences": differences, "total": len(found.differences)}
 
 

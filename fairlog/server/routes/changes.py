@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Depends, Header, Query, Response
+from pydantic import BaseModel, Field
 
 from fairlog.errors import BadInput
 from fairlog.ingester import submission
@@ -19,13 +20,32 @@ from fairlog.server.roles import check_writer, permitted
 from fairlog.server.spec import body_of
 
 router = APIRouter(tags=["changes"])
-Confirm = Annotated[bool, Query(description="With false, answer `stored` as soon as the request is durable.")]
+Timeout = Annotated[float, Query(ge=0, le=60, description="Seconds to wait for the scheduler's answer.")]
+Number = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Stored(BaseModel):
+    status: Literal["stored"]
+    job_id: str
+    name: str
+    reason: str
+    ticket: tuple[str, Number, Number, Number, Number, Number]
+
+
+async def _waiting(
+    confirm: Annotated[bool, Query(description="With false, answer `stored` as soon as it is durable.")] = True,
+    timeout: Timeout = 30,
+) -> dict[str, Any]:
+    return {"confirm": confirm, "timeout": timeout}
+
+
+Waiting = Annotated[dict[str, Any], Depends(_waiting)]
 
 
 @router.post("/jobs", openapi_extra=body_of("job_submitted", many=True))
 async def submit(
     call: Caller,
-    confirm: Confirm = True,
+    waiting: Waiting,
     idempotency_key: Annotated[
         str, Header(description="Makes a repeat harmless, as each job's `client_id` does.")
     ] = "",
@@ -36,46 +56,55 @@ async def submit(
         checked = submission.of_jobs(body, call.token.name)
         return _keyed(checked, idempotency_key) if idempotency_key else checked
 
-    return await _write(call, check, confirm, _each)
+    return await _write(call, check, waiting, _each)
 
 
 @router.post("/jobs/cancel", openapi_extra=body_of("job_cancelled"))
-async def cancel(call: Caller, confirm: Confirm = True) -> Response:
+async def cancel(call: Caller, waiting: Waiting) -> Response:
     """Cancels the unfinished jobs that match every key given."""
-    return await _write(call, lambda body: _one(call, body, "job_cancelled"), confirm, _whole)
+    return await _write(call, lambda body: _one(call, body, "job_cancelled"), waiting, _whole)
 
 
 @router.post("/jobs/reprioritize", openapi_extra=body_of("job_reprioritized"))
-async def reprioritize(call: Caller, confirm: Confirm = True) -> Response:
+async def reprioritize(call: Caller, waiting: Waiting) -> Response:
     """Sets the priority of the unfinished jobs that match every key given."""
-    return await _write(call, lambda body: _one(call, body, "job_reprioritized"), confirm, _whole)
+    return await _write(call, lambda body: _one(call, body, "job_reprioritized"), waiting, _whole)
 
 
 @router.post("/queues", openapi_extra=body_of("configured"))
-async def apply(call: Caller, confirm: Confirm = True) -> Response:
+async def apply(call: Caller, waiting: Waiting) -> Response:
     """Changes queues and configuration, all or none."""
-    return await _write(call, lambda body: submission.of_config(body, call.token.name), confirm, _whole)
+    return await _write(call, lambda body: submission.of_config(body, call.token.name), waiting, _whole)
 
 
 @router.post("/nodes/{node:path}/{action}")
 async def change_node(
-    call: Caller, node: str, action: Literal["cordon", "uncordon", "drain"], confirm: Confirm = True
+    call: Caller, node: str, action: Literal["cordon", "uncordon", "drain"], waiting: Waiting
 ) -> Response:
     """As the commands of these names do."""
     event = Document({"name": node, "cordoned": action != "uncordon", "drain": action == "drain"})
-    return await _write(call, lambda _: _one(call, event, "node_cordoned"), confirm, _whole)
+    return await _write(call, lambda _: _one(call, event, "node_cordoned"), waiting, _whole)
 
 
 @router.post("/events", openapi_extra=body_of("", many=True))
-async def publish(call: Caller, confirm: Confirm = True) -> Response:
+async def publish(call: Caller, waiting: Waiting) -> Response:
     """Raw events, of the types that the token's role allows. If one is malformed, none is stored."""
-    return await _write(call, lambda body: submission.of_events(body, call.token.name), confirm, _each)
+    return await _write(call, lambda body: submission.of_events(body, call.token.name), waiting, _each)
+
+
+@router.post("/outcomes")
+async def await_outcomes(call: Caller, body: list[Stored], timeout: Timeout = 30) -> Response:
+    """Waits for the answer to outcomes that were only `stored`."""
+    check_writer(call)
+    stored = [Outcome.from_json(each.model_dump()) for each in body]
+    answered = await call.run("writes", lambda: Client(call.backend.log).outcomes(stored, timeout))
+    return reply({"outcomes": [each.to_json() for each in answered]})
 
 
 async def _write(
     call: Call,
     check: Callable[[Document], Submission],
-    confirm: bool,
+    waiting: dict[str, Any],
     answer: Callable[[list[Outcome], Submission], dict[str, Any]],
 ) -> Response:
     check_writer(call)
@@ -83,7 +112,7 @@ async def _write(
 
     def work() -> Response:
         checked = permitted(call, check(_document(body)))
-        client = Client(call.backend.log, sender=call.token.name, confirm=confirm, on_note=lambda _: None)
+        client = Client(call.backend.log, sender=call.token.name, on_note=lambda _: None, **waiting)
         return reply(answer(client.send(checked), checked))
 
     return await call.run("writes", work)
@@ -114,8 +143,7 @@ def _keyed(checked: Submission, key: str) -> Submission:
 
 
 def _each(outcomes: list[Outcome], checked: Submission) -> dict[str, Any]:
-    listed = [{"status": s, "job_id": job_id, "name": name, "reason": why} for s, job_id, name, why, _ in outcomes]
-    return {"outcomes": listed, "notes": checked.notes}
+    return {"outcomes": [each.to_json() for each in outcomes], "notes": checked.notes}
 
 
 def _whole(outcomes: list[Outcome], checked: Submission) -> dict[str, Any]:

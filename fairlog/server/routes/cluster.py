@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from fairlog.errors import BadInput
 from fairlog.projections import summaries
-from fairlog.projections.moments import parse_moment, to_ms
+from fairlog.projections.moments import parse_moment, to_ms, to_timestamp
 from fairlog.scheduler.clock import wall_clock
 from fairlog.server import workers
 from fairlog.server.backend import Caller, Moment, Views, When
@@ -40,7 +40,12 @@ async def history(call: Caller, when: Moment) -> Response:
         named = {"first": 1, "last": manifest.cycle, "moment": views.cycle}
         sql = "SELECT cycle, time FROM stored.cycles WHERE cycle IN ($first, $last, $moment)"
         found = {row["cycle"]: row for row in views.session.run(sql, named).to_pylist()}
-        facts = {"position": manifest.position, "simulated": log.simulated, "scheduler": log.has_scheduler()}
+        facts: dict[str, Any] = {
+            "position": manifest.position,
+            "simulated": log.simulated,
+            "scheduler": log.has_scheduler(),
+        }
+        facts["time"] = to_timestamp(views.time_ms)
         return {key: found.get(cycle) for key, cycle in named.items()} | facts
 
     return await call.page(when, read)
@@ -73,7 +78,12 @@ async def overview(
 @router.get("/queues")
 async def queues(call: Caller, when: Moment) -> Response:
     """Each queue, with its jobs and its `shares` of each pool."""
-    return await call.page(when, lambda views: {"queues": summaries.queues(views.select)})
+
+    def read(views: Views) -> dict[str, Any]:
+        pools = views.select("SELECT DISTINCT pool FROM node_history WHERE until IS NULL AND state <> 'removed'", {})
+        return {"queues": summaries.queues(views.select), "pools": sorted(row["pool"] for row in pools)}
+
+    return await call.page(when, read)
 
 
 @router.get("/nodes")
@@ -83,12 +93,12 @@ async def nodes(call: Caller, when: Moment, limit: Annotated[int, Query(ge=1, le
 
 
 @router.get("/decisions")
-async def decisions(call: Caller, when: Moment, limit: Annotated[int, Query(ge=1, le=10_000)] = 200) -> Response:
+async def decisions(call: Caller, when: Moment, limit: Annotated[int, Query(ge=0, le=10_000)] = 200) -> Response:
     """One cycle's `inputs` and `steps`, and the cluster after it."""
     return await call.replay(workers.decisions, *when, limit)
 
 
 @router.post("/whatif")
-async def whatif(call: Caller, when: Moment, body: WhatIf) -> Response:
+async def whatif(call: Caller, when: Moment, body: WhatIf, limit: Annotated[int, Query(ge=0)] = 10_000) -> Response:
     """One cycle again with a change, which is stored nowhere."""
-    return await call.replay(workers.whatif, body.change, *when, body.model_dump(exclude={"change"}))
+    return await call.replay(workers.whatif, body.change, *when, limit, body.model_dump(exclude={"change"}))

@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
 
 from fairlog.errors import BadInput
 from fairlog.executors.output import Chunk, open_output
@@ -74,6 +75,25 @@ async def count_jobs(
     """The `total`, and the largest `groups` with their counts by state."""
     _one_of("by", by, listing.GROUPS)
     return await call.page(when, lambda views: listing.groups(views.select, filters, by, limit))
+
+
+class Watched(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    job_ids: list[str] | None = Field(None, description="Default: every job.")
+    after: int | None = Field(None, ge=0, le=2**53, description="The `cycle` of the last reply.")
+
+
+@router.post("/jobs/updates")
+async def job_updates(call: Caller, body: Watched) -> Response:
+    """The jobs' changes of state after a cycle or, without one, the state of each."""
+    if body.job_ids is None and body.after is None:
+        raise BadInput("job_ids: name the jobs, or give `after`")
+
+    def read(views: Views) -> dict[str, Any]:
+        return {"updates": [] if body.after == views.cycle else listing.updates(views.select, body.job_ids, body.after)}
+
+    return await call.page(When(), read)
 
 
 @router.get("/jobs/{job}")
