@@ -12,7 +12,7 @@ from fairlog.events.log import Log, Stream
 from fairlog.events.specs import CPU, DEFAULT, GPU, MEMORY, in_user_units, is_in_bytes, size
 
 if TYPE_CHECKING:
-    from fairlog.scheduler.follower import Follower
+    from fairlog.cli.lookup import Origin
     from fairlog.scheduler.model.nodes import Node
     from fairlog.scheduler.state import State
 
@@ -39,26 +39,25 @@ def nodes(log: LogOption = None, format: FormatOption = Format.TABLE) -> None:
     print_rows(NODE_COLUMNS, (_node_row(state, state.nodes[name], format) for name in sorted(state.nodes)), format)
 
 
-def hint_at_unchecked(log: Log, follower: "Follower | None" = None) -> None:
-    """A list shows what a scheduler has read, which misleads while none runs."""
-    if not log.simulated and not log.has_scheduler():
-        unchecked = log.end(Stream.EVENTS) > (follower or _caught_up(log)).cursor.events_offset
-        stored = ", so some requests are stored but not yet checked, and do not show here" if unchecked else ""
+def hint_at_unchecked(log: "Origin", *, only_if_any: bool = False) -> None:
+    """Rows show what a scheduler has read, which misleads while none runs. A server is not asked."""
+    if not isinstance(log, Log) or log.simulated or log.has_scheduler():
+        return
+    from fairlog.replay.timeline import Timeline
+
+    last = Timeline(log).last
+    unchecked = log.end(Stream.EVENTS) > (last.events_end if last else 0)
+    stored = ", so some requests are stored but not yet checked, and do not show here" if unchecked else ""
+    if unchecked or not only_if_any:
         say(f"no scheduler is running{stored}; `fairlog up` starts one")
 
 
-def _caught_up(log: Log) -> "Follower":
+def _state(address: str | None) -> "State":
     from fairlog.scheduler.follower import Follower
 
-    with closing(Follower(log)) as follower:
-        follower.catch_up()
-        return follower
-
-
-def _state(address: str | None) -> "State":
-    with open_log(address) as log:
-        hint_at_unchecked(log, follower := _caught_up(log))
-        return follower.state
+    with open_log(address) as log, closing(Follower(log)) as follower:
+        hint_at_unchecked(log)
+        return follower.catch_up()
 
 
 def _queue_rows(state: "State", format: Format) -> Iterator[tuple[Any, ...]]:

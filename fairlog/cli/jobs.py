@@ -88,5 +88,4 @@ def jobs(
         print_rows((*columns, "reason"), rows, format)
         if limit and found.num_rows == limit:
             say(f"only {limit} are shown; --limit sets how many")
-        if isinstance(opened, Log):
-            hint_at_unchecked(opened)
+        hint_at_unchecked(opened)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from fairlog.cli.job_output import JobNames
@@ -10,6 +11,7 @@ from fairlog.errors import BadInput
 from fairlog.events.decisions import JobEnded
 from fairlog.events.log import Log
 from fairlog.executors.tail import News, Source, tail
+from fairlog.projections.lookup import SHORTEST_PREFIX, Run, UnknownJob, ambiguous, find_jobs
 from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.model.jobs import FINAL_PHASES
 from fairlog.scheduler.state import State
@@ -20,8 +22,6 @@ if TYPE_CHECKING:
 
 Origin: TypeAlias = "Log | Server"  # a server knows only what a cycle has read
 
-SHORTEST_PREFIX = 4
-SHOWN = 8
 PODS = """
     SELECT jobs.job_id, name, state, reason, lease, opens_attempt, task, pod_index, node
     FROM jobs LEFT JOIN stored.pod_leases ON job = job_number
@@ -32,7 +32,6 @@ PODS = """
 class Named(NamedTuple):
     job_id: str
     name: str
-    state: str
 
 
 class Past(NamedTuple):
@@ -51,6 +50,21 @@ def check_nodes(log: "Origin", names: Sequence[str]) -> None:
         raise BadInput(f"there is no node named {unknown}; `fairlog nodes` lists them")
 
 
+def check_selector(log: Log, selector: dict[str, Any]) -> None:
+    """The scheduler accepts a selector that chooses nothing, so a misspelt one would pass for a success."""
+    state = _preview(log)
+    if (queue := selector.get("queue")) and queue not in state.settings.queues:
+        raise BadInput(f"--queue: there is no queue named {queue}; `fairlog queues` lists them")
+    jobs = state.jobs.values()
+    if (name := selector.get("namespace")) and all(job.template.spec.namespace != name for job in jobs):
+        say(f"note: no unfinished job is in namespace {name}")
+    if (name := selector.get("job_set")) and all(job.notes.job_set != name for job in jobs):
+        say(f"note: no unfinished job is in job set {name}")
+    for label in selector.get("labels", {}).items():
+        if all(label not in job.notes.labels for job in jobs):
+            say(f"note: no unfinished job has the label {'='.join(label)}")
+
+
 def unfinished_ids(log: "Origin", words: Sequence[str]) -> list[str]:
     """A name means the one unfinished job that has it. A job that has ended is left out, with a word to the user."""
     unfinished, ids = _unfinished(log), []
@@ -58,8 +72,8 @@ def unfinished_ids(log: "Origin", words: Sequence[str]) -> list[str]:
         if found := _matching(word, unfinished):
             ids.append(_only(word, found).job_id)
         else:
-            job = _recorded(log, word)[-1]
-            say(f"job {word} has already ended ({job.state})")
+            _recorded(log, word)
+            say(f"job {word} has already ended")
     return ids
 
 
@@ -88,9 +102,9 @@ def news_of(
 
 
 def latest_id(log: "Origin", word: str) -> str:
-    *earlier, job = _recorded(log, word)
+    job, *earlier = _recorded(log, word)
     if earlier:
-        say(f"{len(earlier) + 1} jobs are named {word}; this is the latest, {job.job_id}")
+        say(f"several jobs are named {word}; this is the latest, {job.job_id}")
     return job.job_id
 
 
@@ -123,19 +137,19 @@ def _preview(log: Log) -> State:
 def _unfinished(log: "Origin") -> dict[str, Named]:
     """With those that are stored but not yet checked."""
     if not isinstance(log, Log):
-        rows = _select(log, "SELECT job_id, name, state FROM jobs WHERE finished_at IS NULL ORDER BY job_number")
+        rows = _select(log, "SELECT job_id, name FROM jobs WHERE finished_at IS NULL ORDER BY job_number")
         return {row[0]: Named(*row) for row in rows}
-    jobs = (Named(job.id, job.name, job.state) for job in _preview(log).jobs.values())
-    return {job.job_id: job for job in jobs if job.state not in FINAL_PHASES}
+    return {job.id: Named(job.id, job.name) for job in _preview(log).jobs.values() if job.state not in FINAL_PHASES}
 
 
 def _recorded(log: "Origin", word: str) -> list[Named]:
-    """At least one, oldest first."""
-    where = "name = $word OR starts_with(job_id, $word)"
-    rows = _select(log, f"SELECT job_id, name, state FROM jobs WHERE {where} ORDER BY cycle, job_number", word=word)
-    if not (found := _matching(word, {row[0]: Named(*row) for row in rows}) or _matching(word, _unfinished(log))):
-        raise BadInput(f"no job has the id or name {word}; `fairlog jobs` lists them")
-    return found
+    """At least one, latest first."""
+    try:
+        found = [Named(job.job_id, job.name) for job in find_jobs(_runner(log), word)]
+    except UnknownJob:
+        if not (found := _matching(word, _unfinished(log))[::-1]):
+            raise
+    return found if word in found[0] else [_only(word, found)]
 
 
 def _matching(word: str, jobs: dict[str, Named]) -> list[Named]:
@@ -148,12 +162,15 @@ def _matching(word: str, jobs: dict[str, Named]) -> list[Named]:
 
 def _only(word: str, jobs: Sequence[Named]) -> Named:
     if len(jobs) > 1:
-        ids = ", ".join(job.job_id for job in jobs[:SHOWN]) + ", ..." * (len(jobs) > SHOWN)
-        raise BadInput(f"{word} could mean {len(jobs)} jobs; give one of their ids: {ids}")
+        raise ambiguous(word, [f"{job.job_id}  {job.name}" for job in jobs])
     return jobs[0]
 
 
 def _select(log: "Origin", sql: str, **parameters: object) -> Iterable[tuple[Any, ...]]:
+    return rows_of(_runner(log)(sql, parameters))
+
+
+def _runner(log: Origin) -> Run:
     from fairlog.projections.query import run_sql
 
-    return rows_of(run_sql(log, sql, parameters) if isinstance(log, Log) else log.sql(sql, parameters))
+    return partial(run_sql, log) if isinstance(log, Log) else log.sql

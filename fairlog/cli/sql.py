@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fairlog.cli.cluster import hint_at_unchecked
 from fairlog.cli.options import Format, FormatOption, LogOption, open_origin, pairs
 from fairlog.cli.output import print_arrow, print_rows, printable, say
 from fairlog.errors import BadInput
@@ -55,6 +56,7 @@ def sql(
     with open_origin(log) as opened:
         table = run_sql(opened, query, values, limits=limits) if isinstance(opened, Log) else opened.sql(query, values)
         _deliver(table, format, output)
+        hint_at_unchecked(opened, only_if_any=True)
 
 
 def audit(
@@ -103,6 +105,7 @@ def audit(
     with open_origin(log) as opened:
         if isinstance(opened, Log):
             _deliver(audits.run_audit(opened, name, limits=limits, **given), format, output)
+            hint_at_unchecked(opened, only_if_any=True)
         else:
             _deliver(opened.table("audits", name, **given), format, output)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from fairlog.cli.changes import JobsArgument, client_for
+from fairlog.cli.cluster import hint_at_unchecked
 from fairlog.cli.options import Format, FormatOption, LogOption
 from fairlog.cli.output import moment, stream_rows
 from fairlog.errors import BadInput, FairlogError
@@ -33,6 +34,7 @@ def watch(
     with client_for(log) as client:
         ids = find_ids(origin_of(client), jobs) if jobs else []
         states = dict.fromkeys(ids, "")
+        hint_at_unchecked(origin_of(client), only_if_any=True)
 
         def rows() -> Iterator[tuple[Any, ...]]:
             for update in client.watch(*ids, timeout=timeout_s):

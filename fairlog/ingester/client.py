@@ -194,9 +194,10 @@ class Client:
     def _select(self, event: dict[str, Any], jobs: tuple[Jobs, ...]) -> Outcome:
         if not jobs and not event.get("job_ids"):
             return self._change([event])
-        ids = [
-            each.job_id if isinstance(each, Outcome) else each for each in _flat([*jobs, event.get("job_ids") or ()])
-        ]
+        ids = [each.job_id if isinstance(each, Outcome) else each for each in _flat(jobs)]
+        if not all(map(expand.is_job_id, ids)):  # a cancel may overtake its job, so the scheduler accepts any
+            raise BadInput("expected whole job ids, or what `submit` returned; a name or a part of an id will not do")
+        ids += [each.job_id if isinstance(each, Outcome) else each for each in _flat([event.get("job_ids") or ()])]
         starts = range(0, len(ids) or 1, limits.LONG_LIST)
         return self._change([{**event, "job_ids": ids[start : start + limits.LONG_LIST]} for start in starts])
 

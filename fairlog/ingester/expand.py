@@ -1,6 +1,7 @@
 """Turns one submission's checked requests into stored events: arrays expanded, ids given, dependencies resolved."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import NamedTuple, cast
@@ -12,6 +13,10 @@ from fairlog.events.requests import limits
 from fairlog.events.requests.base import Fault
 from fairlog.events.requests.raw import RawEvent, RawJobSubmitted, SingleEvent
 from fairlog.ingester.dependencies import Target, find_links, in_order
+
+
+def is_job_id(text: str) -> bool:
+    return bool(re.fullmatch("j[0-9a-f]{16}", text))
 
 
 def job_id(source: str, origin: int) -> str:

@@ -120,7 +120,9 @@ class Verdicts:
         if not refusal:
             return Outcome("accepted", job_id, name, "", ticket)
         if refusal.outcome == "duplicate":
-            return Outcome("duplicate", refusal.job_id, name, refusal.reason, ticket)
+            return Outcome(
+                "duplicate", refusal.job_id, refusal.job_id if name == job_id else name, refusal.reason, ticket
+            )
         return Outcome("rejected", job_id, name, refusal.reason, ticket)
 
 

@@ -156,14 +156,14 @@ class History:
         self, cycle: int | None = None, at: Time | None = None, *, job: str | None = None, masked: bool = True
     ) -> str:
         """That cycle as a scenario file. Given a `job`, a small case that still shows its fate."""
+        from fairlog.projections.lookup import find_job
         from fairlog.projections.query import Session
         from fairlog.replay.export import export_cycle
-        from fairlog.replay.lookup import find_job
 
         number = self.locate(cycle, at).cycle
         if job is not None:
             with Session(self.log) as session:
-                job = find_job(session, job, number).job_id
+                job = find_job(session.run, job, number).job_id
         return export_cycle(self.log, number, job, masked)
 
     def close(self) -> None:

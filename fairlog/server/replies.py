@@ -12,7 +12,7 @@ from fastapi import Response
 from pydantic import BaseModel
 
 from fairlog.errors import BadInput, FairlogError
-from fairlog.replay.lookup import UnknownJob
+from fairlog.projections.lookup import UnknownJob
 from fairlog.rows import plain, rows_of, write_csv, write_json
 
 TableFormat = Literal["table", "csv", "json", "parquet", "arrow"]

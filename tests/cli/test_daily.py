@@ -135,6 +135,11 @@ def test_a_drained_node_takes_nothing_until_it_is_uncordoned(cli, client):
     assert client.wait(job, timeout=60) == {job[0].job_id: "succeeded"}
 
 
+def test_an_unnamed_duplicate_goes_by_the_earlier_jobs_id(client):
+    first, again = client.submit([{"command": "true", "client_id": "unnamed"}] * 2)
+    assert (again.status, again.job_id, again.name) == ("duplicate", first.job_id, first.job_id)
+
+
 def test_a_rejection_exits_2_with_its_reason(cli):
     assert "there is no queue named nope" in cli("submit", "--queue=nope", "--", "true", code=2).stderr
 

@@ -38,10 +38,20 @@ def test_bad_input_exits_2_and_creates_nothing(cli, tmp_path, words, message):
 def test_a_request_is_stored_and_said_to_be_unchecked(cli):
     (row,) = cli.rows("publish", "-", input='{"type": "job_submitted", "name": "early", "command": ["true"]}\n')
     assert row["status"] == "stored"
-    assert "stored but not yet checked" in cli("jobs").stderr
+    for words in (["jobs"], ["nodes"], ["sql", "FROM jobs"], ["audit", "oldest-jobs"], ["watch", "--timeout=0"]):
+        assert "stored but not yet checked" in cli(*words).stderr
     assert cli.rows("cancel", "early")[0]["status"] == "stored"
     assert "no job has the id or name late" in cli("cancel", "late", code=2).stderr
     assert "no node named nowhere" in cli("cordon", "nowhere", code=2).stderr
+
+
+def test_a_misspelt_selector_does_not_pass_for_a_success(cli):
+    with Client(cli.address) as client:
+        client.submit(command="true", namespace="n", job_set="s", labels={"a": "b"})
+    assert "no queue named defualt" in cli("cancel", "--queue=defualt", code=2).stderr
+    wrong = cli("reprioritize", "-p", "1", "--namespace=m", "--job-set=z", "--label=a=c")
+    assert wrong.stderr.count("no unfinished job") == 3
+    assert not cli("cancel", "--queue=default", "--namespace=n", "--job-set=s", "--label=a=b").stderr
 
 
 def test_a_closed_pipe_is_no_error(cli):

@@ -68,7 +68,7 @@ def test_importing_the_package_is_light():
         lambda client: client.publish(NODE, {"type": "nonsense"}),
         lambda client: client.apply(),
         lambda client: client.apply(queues=[{"name": "a", "parent": "missing"}]),
-        lambda client: client.cancel("j1"),
+        lambda client: client.cancel("j" + "1" * 16),
         lambda client: client.cordon("n"),
         lambda client: client.wait("j1"),
     ],
@@ -94,12 +94,21 @@ def test_without_a_scheduler_a_request_is_stored(client, tmp_path):
         client.wait(outcomes[0].job_id, "j0")
 
 
+def test_a_name_or_a_part_of_an_id_is_not_taken_for_an_id(client):
+    (job,) = client.submit(name="train", command="true")
+    for word in ("train", job.job_id[:8]):
+        for call in (client.cancel, lambda word: client.reprioritize(word, priority=1)):
+            with pytest.raises(BadInput, match="whole job ids"):
+                call(word)
+    assert len(inputs(client.log)) == 1
+
+
 def test_an_empty_choice_never_widens_a_cancel(client):
     client.submit(JOB)
     for call in (client.cancel, lambda: client.cancel([], queue="q"), lambda: client.cancel(job_ids=[], queue="q")):
         with pytest.raises(BadInput):
             call()
-    client.cancel([f"j{n}" for n in range(25_000)])
+    client.cancel([f"j{n:016}" for n in range(25_000)])
     assert [len(event.selector[0]) for event in inputs(client.log)[1:]] == [10_000, 10_000, 5_000]
 
 

@@ -8,6 +8,7 @@ from fairlog.events.decisions import JobLeased, JobPreempted
 from fairlog.events.history import open_records
 from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log, Stream
+from fairlog.projections.lookup import UnknownJob, find_job
 from fairlog.projections.query import Session
 from fairlog.replay.explain.explanation import Explanation
 from fairlog.replay.explain.placement import explain_placement
@@ -15,7 +16,6 @@ from fairlog.replay.explain.preemption import explain_preemption
 from fairlog.replay.explain.story import Story, story_lines
 from fairlog.replay.explain.versus import explain_versus
 from fairlog.replay.explain.waiting import explain_waiting
-from fairlog.replay.lookup import UnknownJob, find_job
 from fairlog.replay.timeline import Moment, Time, Timeline
 from fairlog.replay.words import as_datetime, count, listing, places, span, when
 
@@ -31,12 +31,12 @@ def explain(
     moment = timeline.locate(cycle, at)
     with Session(log) as session:
         try:
-            story = Story(session, find_job(session, job, moment.cycle), moment)
+            story = Story(session, find_job(session.run, job, moment.cycle), moment)
         except UnknownJob:
             if is_present and (unread := _unread(timeline, job)):
                 return unread
             raise
-        rival = Story(session, find_job(session, versus, moment.cycle), moment) if versus is not None else None
+        rival = Story(session, find_job(session.run, versus, moment.cycle), moment) if versus is not None else None
         told = Explanation(story.job.job_id, story.job.name, story.state, moment.cycle, as_datetime(moment.time_ms))
         told.story = story.entries()
     if rival:

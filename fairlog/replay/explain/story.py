@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from fairlog.events import decisions, inputs
 from fairlog.events.catalog import EVENT_TYPES
 from fairlog.events.specs import JobSpec, Task, is_in_bytes
+from fairlog.projections.lookup import Found
 from fairlog.projections.query import Session
 from fairlog.replay.explain.explanation import Facts
-from fairlog.replay.lookup import Found, names_of
-from fairlog.replay.narration import narrate, wait_phrase
+from fairlog.replay.narration import Name, narrate, wait_phrase
 from fairlog.replay.timeline import Moment
 from fairlog.replay.words import as_datetime, count, listing, request, span
 
@@ -108,7 +108,7 @@ class Story:
         others = [each.event.claimant_id for each in self.of(decisions.JobPreempted)]
         others += [victim for claim in claims for victim in claim["victims"][:5]]
         others += [wait["subject"] for wait in waits if wait["rule"] == "reservation"]
-        self.name = name = names_of(self._session, others + self.submission.get("depends_on", [])[:5])
+        self.name = name = _names_of(self._session, others + self.submission.get("depends_on", [])[:5])
         # Within a cycle: the submission, the victims of its claim, its own events, and then the wait that begins.
         found = [(self.job.cycle, 0, self.job.submitted_ms, "job_submitted", self._submitted())]
         for claim in claims:
@@ -178,3 +178,11 @@ def story_lines(entries: list[Facts]) -> list[str]:
         preempted = f", with {count(types['job_preempted'], 'preemption')}" if types["job_preempted"] else ""
         lines[FIRST_SHOWN:-LAST_SHOWN] = [f"... {types.total():,} more{preempted}; --format json lists them"]
     return lines
+
+
+def _names_of(session: Session, job_ids: list[str]) -> Name:
+    names = {}
+    if wanted := sorted(set(job_ids)):
+        sql = "SELECT job_id, name FROM stored.submissions WHERE job_id IN (SELECT unnest($ids))"
+        names = {row["job_id"]: row["name"] for row in session.run(sql, {"ids": wanted}).to_pylist()}
+    return lambda job_id: names.get(job_id) or job_id

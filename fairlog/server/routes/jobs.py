@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from fairlog.errors import BadInput
 from fairlog.executors.output import Chunk, open_output
 from fairlog.projections import listing, summaries
-from fairlog.replay.lookup import find_job
+from fairlog.projections.lookup import find_job
 from fairlog.server import workers
 from fairlog.server.backend import Caller, Moment, Views, When
 from fairlog.server.roles import check_output
@@ -100,7 +100,7 @@ async def job_updates(call: Caller, body: Watched) -> Response:
 async def get_job(call: Caller, when: Moment, job: str) -> Response:
     """The `job`, its `timeline` and `pods`, whom it was `preempted_by` and whom it `preempted`."""
     return await call.page(
-        when, lambda views: summaries.job(views.select, find_job(views.session, job, views.cycle).number)
+        when, lambda views: summaries.job(views.select, find_job(views.session.run, job, views.cycle).number)
     )
 
 
@@ -121,7 +121,7 @@ async def read_output(
     """Part of what one pod wrote. There may be more from `next_offset`, until a reply has `ended` and no `data`."""
 
     def read(views: Views) -> dict[str, Any]:
-        found = find_job(views.session, job, views.cycle)
+        found = find_job(views.session.run, job, views.cycle)
         check_output(call, views, found.number)
         pods = summaries.pods(views.select, found.number)
         chosen = [

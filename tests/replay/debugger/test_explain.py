@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from fairlog import BadInput, Client, History
+from fairlog.projections.lookup import find_job
 from fairlog.projections.query import Session
 from fairlog.replay.explain import job as explaining
-from fairlog.replay.lookup import find_job
 from fairlog.replay.scenario import run_scenario
 from fairlog.scheduler.service import Scheduler
 
@@ -106,18 +106,18 @@ def test_a_job_that_has_ended_says_how(explain, job, summary):
 )
 def test_versus_says_which_went_first_and_why(day, explain, job, other, first, cause):
     versus = explain(job, versus=other).versus
-    assert (versus["first"], versus["cause"]) == (find_job(day.session, first, 99).job_id, cause)
+    assert (versus["first"], versus["cause"]) == (find_job(day.session.run, first, 99).job_id, cause)
 
 
 def test_a_job_is_found_by_id_name_or_the_beginning_of_its_id(day):
-    found = find_job(day.session, "wide", 99)
-    assert find_job(day.session, found.job_id, 99) == find_job(day.session, found.job_id[:6], 99) == found
+    found = find_job(day.session.run, "wide", 99)
+    assert find_job(day.session.run, found.job_id, 99) == find_job(day.session.run, found.job_id[:6], 99) == found
     with pytest.raises(BadInput, match="did you mean urgent"):
-        find_job(day.session, "urgnet", 99)
+        find_job(day.session.run, "urgnet", 99)
     with pytest.raises(BadInput, match=f"known from cycle {found.cycle}"):
-        find_job(day.session, "wide", 1)
+        find_job(day.session.run, "wide", 1)
     with pytest.raises(BadInput, match="no job has"):
-        find_job(day.session, "' OR true --", 99)
+        find_job(day.session.run, "' OR true --", 99)
 
 
 def test_a_stored_job_and_a_shared_name(play):
