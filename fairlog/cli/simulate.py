@@ -26,7 +26,7 @@ TENANTS_SHOWN = 15
 def simulate(
     file: Annotated[
         str,
-        typer.Argument(metavar="TRACE", help="A CSV, SWF, sacct, Philly, Pollux or Armada workload, or one named .gz."),
+        typer.Argument(metavar="TRACE", help="A CSV, SWF, sacct, Philly, Alibaba, Pollux or Armada file; may be .gz."),
     ],
     nodes: Annotated[
         int | None,
@@ -39,7 +39,7 @@ def simulate(
         typer.Option(metavar="NAME=AMOUNT,...", help="Of each node, as in cpu=32,gpu=8. Default: from the trace."),
     ] = None,
     node_file: Annotated[
-        str | None, typer.Option(metavar="FILE", help="`nodes:` as in a scenario, or an Armada cluster spec.")
+        str | None, typer.Option(metavar="FILE", help="`nodes:` as in a scenario, or Armada's or Alibaba's nodes.")
     ] = None,
     config: Annotated[
         str | None, typer.Option(metavar="FILE", help="`config:` and `queues:`, or an Armada scheduling config.")

@@ -6,7 +6,7 @@ An event is stored as an array of its fields. The last, `tag`, stands for its ty
 
 from typing import Any, NamedTuple
 
-from fairlog.events.specs import DEFAULT, Affinity, Amounts, Labels, Selector, Taint, Toleration
+from fairlog.events.specs import DEFAULT, Affinity, Amounts, Labels, Selector, Taint, Task, Toleration
 
 WHOLE_PROGRESS = 1_000_000
 
@@ -103,7 +103,10 @@ class PodEnded(NamedTuple):
 
 
 class PodsAdopted(NamedTuple):
-    """A job that was just submitted already runs. Its pods, counted task by task, get leases 0, 1, 2..."""
+    """A job that was just submitted already runs. Its pods, counted task by task, get leases 0, 1, 2...
+
+    A fraction of a GPU joins the fullest running device that has room for it, or else gets the lowest unused number.
+    """
 
     job_id: str
     pods: tuple[tuple[int, str], ...]  # task number, node
@@ -166,6 +169,7 @@ class RestoredJob(NamedTuple):
     backoff_until: int = 0
     reserved_since: int = 0
     safe_until: int = 0
+    device: int = 0
 
 
 class RestoredHold(NamedTuple):
@@ -187,6 +191,8 @@ class StateRestored(NamedTuple):
     deferred: tuple[str, ...] = ()  # job ids
     lapsed: tuple[str, ...] = ()  # foreign pods
     finished: tuple[tuple[str, str, str, str], ...] = ()  # job id, final state, queue, client id
+    mix: tuple[tuple[Task, int], ...] = ()  # as in `MixLearned`
+    next_lesson: int = 0  # in submissions from now; negative once it is past
     tag: int = 16
 
     def each_job(self) -> list[RestoredJob]:

@@ -52,6 +52,7 @@ class Config(NamedTuple):
     foreign_hold_timeout_ms: int = 300_000
     resize_interval_ms: int = 60_000
     restart_cost_ms: int = 30_000
+    short_jobs_first: bool = False  # by their time limits
 
 
 class Settings(NamedTuple):

@@ -16,6 +16,7 @@ WHOLE_GPU = 1000  # a job of one pod may ask for less, which is a fraction of on
 DEFAULT = "default"  # the queue, namespace, priority class and pool that always exist
 RUNS_IMAGES = ("fairlog/runs-images", "true")  # a node with this label takes the jobs that select it, and no others
 CLUSTER = "fairlog/cluster"  # a node label; all of a job's pods stay within one value of it
+GPU_MODEL = "nvidia.com/gpu.product"  # a node label, as NVIDIA's feature discovery sets it
 MAX_AMOUNT = 2**63 - 1  # anything larger is stored as this, which no cluster reaches
 
 Amounts = tuple[tuple[str, int], ...]
@@ -45,6 +46,12 @@ def as_quantity(resource: str, amount: int) -> str:
     return next(
         (f"{amount >> bits}{unit}" for bits, unit in ((30, "Gi"), (20, "Mi")) if amount % 2**bits == 0), str(amount)
     )
+
+
+def gpu_fraction(resources: Amounts) -> int:
+    """The part of one GPU that a pod asks for; 0 if it asks for whole ones or none."""
+    amount = dict(resources).get(GPU, 0)
+    return amount if amount < WHOLE_GPU else 0
 
 
 class Task(NamedTuple):

@@ -24,8 +24,8 @@ _LAYOUTS = {
     "job_changes": "job:int job_id kind:int state phase reason priority:int",
     "priority_changes": f"position:int job:int priority:int {_SENDER}",
     "wait_reasons": f"kind:int queue namespace {_amounts('')} rule resource shortfall:real subject",
-    "pod_leases": "job:int job_id lease:int opens_attempt:flag pod_index:int node pool queue namespace task resources "
-    + _amounts(""),
+    "pod_leases": "job:int job_id lease:int opens_attempt:flag pod_index:int device:int node pool queue namespace task "
+    "resources " + _amounts(""),
     "pod_starts": "job:int lease:int",
     "pod_ends": "position:int job:int lease:int stop_reason outcome exit_code:int message",
     "preemptions": "position:int victim:int victim_job_id victim_queue claimant:int claimant_job_id claimant_queue "

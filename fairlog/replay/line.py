@@ -7,7 +7,8 @@ from heapq import heappop, heappush, merge
 from fairlog.replay.words import amounts, percent
 from fairlog.scheduler.actions.fair_share import divide
 from fairlog.scheduler.actions.guarantees import is_within
-from fairlog.scheduler.model.jobs import Job, by_rank
+from fairlog.scheduler.actions.order import length_and_level
+from fairlog.scheduler.model.jobs import Job
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Pool, Seat
 from fairlog.scheduler.state import State
@@ -40,6 +41,10 @@ def holding(state: State, account: Account) -> str:
 def parting(first: Seat, second: Seat) -> tuple[Account, Account] | None:
     """The siblings as which two seats compete. None in one namespace."""
     return next(((a, b) for a, b in zip(first.account.path, second.account.path, strict=False) if a is not b), None)
+
+
+def place_in_line(job: Job) -> int:
+    return job.template.place_in_line(job.rank)
 
 
 def waiting_in(pool: Pool) -> int:
@@ -80,7 +85,7 @@ class Line:
             return turns[0][1] if len(turns) == 1 else self._lowest_first(turns)
         seats = [s for s in account.seats if s.priority == priority and (s.guarantors or not guaranteed)]
         groups = [group.jobs for seat in seats for group in seat.line.groups if not account.cordoned]
-        jobs = (job for job in merge(*groups, key=by_rank) if job not in self._served)
+        jobs = (job for job in merge(*groups, key=place_in_line) if job not in self._served)
         return (job for job in jobs if self._is_guaranteed(seats[0], job)) if guaranteed else jobs
 
     def _is_guaranteed(self, seat: Seat, job: Job) -> bool:
@@ -92,7 +97,9 @@ class Line:
         def enter(account: Account, jobs: Iterator[Job]) -> None:
             if job := next(jobs, None):
                 level = account.level_at(account.use + self._taken[account] + job.template.need.amount)
-                heappush(heads, (level, job.rank, job, account, jobs))
+                if job.template.length and not account.children:
+                    level = length_and_level(job.template, account, self._taken[account])
+                heappush(heads, (level, place_in_line(job), job, account, jobs))
 
         for turn in turns:
             enter(*turn)

@@ -32,6 +32,7 @@ def decide(state: State, recorder: Recorder | None = None) -> list[Row]:
     """Ends the cycle whose inputs have just been applied."""
     agenda = Agenda(state, recorder)
     lifecycle.review_jobs(agenda)
+    learn_mix(agenda)
     time_has_come = state.rest_until is not None and state.rest_until <= state.now
     if agenda.rows or not state.at_rest or time_has_come:
         _schedule(agenda)
@@ -67,7 +68,6 @@ def _schedule(agenda: Agenda) -> None:
     for pool in state.pools.values():
         pool.rescale()
     enqueue(agenda)
-    learn_mix(agenda)
     rounds: dict[str, Round] = {}
     for name, pool in sorted(state.pools.items()):
         rounds[name] = Round(agenda, pool, rounds)

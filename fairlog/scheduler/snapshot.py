@@ -30,6 +30,7 @@ from fairlog.scheduler.model.jobs import (
     RETURNING,
     RUNNING,
     SUBMISSION_MASK,
+    SUBMISSION_STEP,
     WAITING,
     Hold,
     Job,
@@ -254,6 +255,8 @@ def state_restored(state: State, row: Row, record: int) -> Refusal | None:
     for job_id, name, spots, start_ms in event.reservations:
         state.pool(name).reservation = Reservation(state.jobs[job_id], _restore_spots(state, spots), start_ms)
     state.deferred = [state.jobs[job_id] for job_id in event.deferred]
+    state.learn(event.mix)
+    state.next_lesson = state.next_submission + event.next_lesson * SUBMISSION_STEP
     ended = [(job.id, job.phase, job.template.spec.queue, job.notes.client_id) for job, _ in placed]
     for job_id, final_state, queue, client_id in (*event.finished, *(e for e in ended if e[1] in FINAL_PHASES)):
         state.remember_finished(job_id, final_state, client_id and client_key(queue, client_id))

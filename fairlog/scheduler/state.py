@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fairlog.events.catalog import Row
 from fairlog.events.settings import Settings
 from fairlog.events.specs import WHOLE_GPU, JobSpec, Task
-from fairlog.scheduler.model.jobs import Job, Pod, Shape, Template
+from fairlog.scheduler.model.jobs import ENDLESS, Job, Pod, Shape, Template
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.nodes import ForeignPod, Matcher, Node
 from fairlog.scheduler.model.pools import Pool
@@ -150,6 +150,7 @@ class State:
         """Works out what a template's spec means under the present settings."""
         spec, lanes = template.spec, self.lanes
         template.priority_class = priority_class = self.settings.classes[spec.priority_class]
+        template.length = (spec.time_limit_ms or ENDLESS) if self.settings.config.short_jobs_first else 0
         template.preemptible = priority_class.preemptible if spec.preemptible is None else spec.preemptible
         template.elastic, most = False, None
         if spec.speedup and "resize" in self.settings.config.actions:

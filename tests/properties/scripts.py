@@ -32,7 +32,7 @@ FEATURES = (
     *("gangs", "surplus", "tasks", "speedup", "time_limits", "retries", "dependencies", "client_ids", "adoption"),
     *("rate_caps", "actions", "protection", "timeouts", "reconfiguring", "node_changes", "cordons", "foreign_pods"),
     *("silence", "slow_pods", "failures", "repeats", "cancels", "priorities", "restarts", "mistakes"),
-    *("clusters", "images", "early_success"),
+    *("clusters", "images", "early_success", "short_first", "fractions"),
 )
 
 
@@ -57,6 +57,8 @@ class _Author:
         self.pick = self.random.choice
         density = self.pick((0.2, 0.4, 0.4, 0.6, 0.9))
         self.features = {name for name in FEATURES if self.chance(0.85 if name == "queues" else density)}
+        if self.uses("fractions"):
+            self.features.add("gpus")
         self.parents = {}
         if self.uses("queues"):
             self.parents = dict.fromkeys("abc"[: self.pick((2, 2, 3))], "")
@@ -124,6 +126,8 @@ class _Author:
             config["actions"] = tuple(self.random.sample(actions, len(actions)))
         if self.uses("protection"):
             config["protected_fraction_of_fair_share"] = self.pick(((0, 1), (1, 2), (1, 1), (3, 2)))
+        if self.uses("short_first"):
+            config["short_jobs_first"] = self.chance(0.7)
         if self.uses("timeouts"):
             for key in ("reserve_after", "reclaim_backoff", "lease_timeout", "start_timeout", "foreign_hold_timeout"):
                 config[f"{key}_ms"] = self.pick((1, 5, 20)) * MINUTE
@@ -249,6 +253,9 @@ class _Author:
 
     def spec(self):
         tasks = (self.task("first"), self.task("second")) if self.uses("tasks", 0.3) else (self.task(""),)
+        if self.uses("fractions", 0.6):
+            amounts = {CPU: self.pick((250, 500, 1000)), GPU: self.pick((200, 250, 500, 500, 700))}
+            tasks = (Task("", 1, 1, tuple(sorted(amounts.items())), *self.constraints()),)
         speedup = ()
         if len(tasks) == 1 and tasks[0].replicas > tasks[0].min_replicas and self.uses("speedup", 0.8):
             speedup = tuple(1000 + 700 * n - self.pick((0, 0, 900)) * bool(n) for n in range(tasks[0].replicas))

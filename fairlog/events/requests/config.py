@@ -83,6 +83,7 @@ class ConfigRequest(Request):
     foreign_hold_timeout: Duration | None = None
     resize_interval: Timeout | None = None
     restart_cost: Duration | None = None
+    short_jobs_first: bool | None = None
 
     @model_validator(mode="after")
     def _check_config(self) -> Self:

@@ -26,7 +26,18 @@ from fairlog.events.requests.fields import (
 )
 from fairlog.events.requests.placement import Few, Placed
 from fairlog.events.requests.process import Process
-from fairlog.events.specs import CPU, DEFAULT, RUNS_IMAGES, Amounts, JobSpec, Task, in_user_units, pack_payload
+from fairlog.events.specs import (
+    CPU,
+    DEFAULT,
+    GPU_MODEL,
+    RUNS_IMAGES,
+    Amounts,
+    JobSpec,
+    Task,
+    gpu_fraction,
+    in_user_units,
+    pack_payload,
+)
 
 ONE_CPU: Amounts = ((CPU, 1000),)
 ARRAY_INDEX = "FAIRLOG_ARRAY_INDEX"
@@ -56,6 +67,7 @@ class Pods(Process, Placed):
     replicas: Annotated[int, Field(ge=1, le=limits.PODS), NOT_BOOL] = 1
     min_replicas: Annotated[int, Field(ge=0), NOT_BOOL] | None = None
     resources: PodResources | None = None
+    gpu_models: Names = ()
 
     def task(self, name: str, job: "Pods") -> Task:
         selector, tolerations = self.node_selector, self.tolerations
@@ -69,6 +81,9 @@ class Pods(Process, Placed):
             tolerations = tuple(sorted({*tolerations, *pod.placed.tolerations}))
             affinity = pod.placed.affinity or affinity
             resources = pod.request if resources is None else resources
+        if models := self.gpu_models or job.gpu_models:
+            accepted = GPU_MODEL, "In", tuple(sorted(set(models)))
+            affinity = tuple(sorted({tuple(sorted({*term, accepted})) for term in affinity or ((),)}))
         if pod or self.image or job.image:
             selector = tuple(sorted(dict([*selector, RUNS_IMAGES]).items()))
         return Task(
@@ -138,6 +153,7 @@ class JobRequest(Pods, Distributed):
     def _check_job(self) -> Self:
         if self.min_success and self.min_success > (pods := sum(each.replicas for each in self.tasks or (self,))):
             raise Fault(f"{self.min_success} is above the job's number of pods, {pods}", "min_success")
+        self._check_fractions()
         if self.frameworks or self.services or self.ingress:
             self.check_task_names([task.name for task in self.tasks])
         if self.speedup_multi_node and not self.speedup:
@@ -151,6 +167,20 @@ class JobRequest(Pods, Distributed):
             if not self.min_replicas:
                 raise Fault("a job's minimum is at least one pod", "min_replicas")
         return self
+
+    def _check_fractions(self) -> None:
+        for number, each in enumerate(self.tasks or (self,)):
+            if not (each.resources or self.resources or each.pod or self.pod):
+                continue
+            if (each.replicas > 1 or len(self.tasks) > 1 or each.pod or self.pod or each.image or self.image) and (
+                gpu_fraction(each.task("", self).resources)
+            ):
+                place = ("tasks", number) if self.tasks and (each.resources or each.pod) else ()
+                if each.replicas > 1 or len(self.tasks) > 1:
+                    cause = "only a job of one pod may ask for a fraction of a GPU; ask for whole GPUs, or use count"
+                else:
+                    cause = "a job with an image runs on Kubernetes, which gives only whole GPUs; ask for 1"
+                raise Fault(cause, *place, "resources", "gpu")
 
     def _check_tasks(self) -> None:
         for key in ("replicas", "min_replicas"):

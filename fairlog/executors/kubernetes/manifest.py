@@ -31,6 +31,8 @@ def metadata_for(job: Job, name: str, owner: str) -> Manifest:
 def pod_for(lease: Pod, payload: Mapping[str, Any], queue: QueueSpec, owner: str) -> Manifest:
     """Changes `payload`, which must be a fresh copy. Raises Refused."""
     job, process = lease.job, process_of(lease, payload)
+    if lease.device is not None:
+        raise Refused("it asks for a fraction of a GPU, and Kubernetes gives only whole ones; ask for 1")
     template = process.get("pod") or {"spec": {"containers": [{"name": "main"}]}}
     spec = template["spec"]
     _add_process(spec, process)

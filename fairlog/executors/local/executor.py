@@ -11,7 +11,7 @@ from pathlib import Path
 from fairlog.errors import LogUnavailable
 from fairlog.events.log import Log
 from fairlog.events.requests import Fault
-from fairlog.events.specs import GPU, as_quantity, in_user_units
+from fairlog.events.specs import GPU, WHOLE_GPU, as_quantity, in_user_units
 from fairlog.executors.link import SLICE_S, End, Key, LeaseChanges, Link, refuse_simulated
 from fairlog.executors.local.folder import delete_old_pods
 from fairlog.executors.local.launch import launch_for
@@ -172,10 +172,7 @@ class LocalExecutor:
             self._unstarted[key] = None
 
     def _start(self, key: Key, lease: Pod) -> None:
-        wanted = dict(lease.job.template.spec.tasks[lease.task].resources).get(GPU, 0) // 1000
-        taken = {device for pod in self._running.values() for device in pod.intent.devices} if wanted else ()
-        devices = [device for device in self._node.devices if device not in taken][:wanted]
-        if len(devices) < wanted:
+        if (devices := self._devices_for(lease)) is None:
             return  # until pods from before the node shrank let go of them
         payload = self._link.payload(lease.job)
         pod = self._new_pod(lease, devices)
@@ -210,11 +207,24 @@ class LocalExecutor:
             except Fault as fault:
                 logger.warning("a job's report is ignored", extra={"file": str(file.path), "reason": str(fault)})
 
+    def _devices_for(self, lease: Pod) -> list[str] | None:
+        """A fraction joins the pods that have its number. Any other GPU must be one that no pod has."""
+        if not (wanted := -(-dict(lease.job.template.spec.tasks[lease.task].resources).get(GPU, 0) // WHOLE_GPU)):
+            return []
+        intents = [pod.intent for pod in self._running.values() if pod.intent.devices]
+        if lease.device is not None and (fellows := [each for each in intents if each.shared == lease.device]):
+            return fellows[0].devices
+        taken = {device for each in intents for device in each.devices}
+        devices = [device for device in self._node.devices if device not in taken][:wanted]
+        return devices if len(devices) == wanted else None
+
     def _new_pod(self, lease: Pod, devices: list[str]) -> LocalPod:
         spec = lease.job.template.spec
         left_ms = lease.leased_at + spec.time_limit_ms - self._link.state.now  # this machine's clock may be wrong
         deadline_s = time.monotonic() + left_ms / 1000 if spec.time_limit_ms else None
-        intent = Intent(lease.job.id, lease.lease, self._node.name, devices, spec.grace_ms / 1000, deadline_s)
+        intent = Intent(
+            lease.job.id, lease.lease, self._node.name, devices, spec.grace_ms / 1000, deadline_s, lease.device
+        )
         return LocalPod(self._log.data_dir, intent)
 
     def _end_unstarted(self, key: Key, lease: Pod, end: End) -> None:

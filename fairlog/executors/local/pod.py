@@ -27,6 +27,7 @@ class Intent(NamedTuple):
     devices: list[str]
     grace_s: float
     deadline_s: float | None  # by the monotonic clock, which all processes share until the machine restarts
+    shared: int | None = None  # for a fraction of a GPU, the number that its lease gives the device
 
 
 class Stop(NamedTuple):

@@ -83,7 +83,9 @@ class Recorder(Observer):
     def pod_leased(self, pod: Pod) -> None:
         job, node = pod.job, pod.node
         head = (self._state.cycle, pod.leased_at, _number(job), job.id, pod.lease, len(job.pods) == 1, pod.index)
-        self.rows["pod_leases"].append((*head, node.name, node.pool.name, *kind_of(job.template.packed).pods[pod.task]))
+        self.rows["pod_leases"].append(
+            (*head, pod.device, node.name, node.pool.name, *kind_of(job.template.packed).pods[pod.task])
+        )
 
     def pod_started(self, pod: Pod) -> None:
         self.rows["pod_starts"].append((self._state.cycle, max(self._time, pod.leased_at), _number(pod.job), pod.lease))

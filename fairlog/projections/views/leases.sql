@@ -10,6 +10,7 @@ SELECT
     task,  -- The task's name, in a job with several.
     pod_index,  -- Its index in the task, from 0.
     node,  -- Where it ran.
+    device,  -- For a fraction of a GPU: leases on a node with the same number at the same time share one GPU.
     pool,  -- The node's pool.
     pod.cycle,  -- The cycle that leased or adopted it.
     pod.time AS leased_at,  -- That cycle's time.

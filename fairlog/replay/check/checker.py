@@ -27,6 +27,7 @@ EXPLANATORY = {
         decisions.JobsWaiting,
         decisions.DependenciesMet,
         decisions.JobBlocked,
+        decisions.MixLearned,
     )
 }
 JOB_PREEMPTED = tag_of(decisions.JobPreempted)
@@ -129,6 +130,8 @@ class Checker:
             case decisions.PodOverdue():
                 for pod in _pods(job, (event.lease,)):
                     cluster.stop(pod, overdue=True)
+            case decisions.DeviceChosen():
+                job.device = event.device
             case decisions.JobBlocked():
                 job.blocked_ms = cluster.now_ms
             case decisions.RoomReserved():
@@ -143,7 +146,7 @@ class Checker:
         ]
         self._fix_demand(pods[0].node.pool)
         cluster.set_hold(job, None)
-        yield from judge_lease(cluster, job, pods, hold.spots if hold else [])
+        yield from judge_lease(cluster, job, pods, hold)
         if job.pool is None:
             job.reclaimed = bool(hold and hold.reclaimed)
             reserved = cluster.has_reservation(job, pods[0].node.pool) or (hold and hold.was_reserved)
@@ -182,7 +185,8 @@ class Checker:
             yield from (Fault(Invariant.FORBIDDEN_EVICTION, (victim.job.id, job.id), message) for victim in victims)
         cluster.set_hold(job, None)
         own = self._resizes.held(job, len(spots))
-        for invariant, message in judge_spots(cluster, job, spots, own or [], resized=own is not None):
+        kept = Hold(spots[0][1].pool, own, reclaimed=False, was_reserved=False) if own else None
+        for invariant, message in judge_spots(cluster, job, spots, kept, resized=own is not None):
             yield Fault(invariant, (job.id, *dict.fromkeys(each.job.id for each in victims)), f"its hold: {message}")
         claim = Claim(cluster, job, spots, self._fair_shares)
         for victim in victims:
@@ -190,7 +194,9 @@ class Checker:
             yield from self._loops.judge(cluster, victim, job)
         reclaimed = any(ACTION_OF_RULE.get(victim.event.rule) == "reclaim" for victim in victims)
         held = [(job.kind.spec.tasks[number], node) for number, node in spots]
-        cluster.set_hold(job, Hold(claim.pool, held, reclaimed, cluster.has_reservation(job, claim.pool)))
+        was_reserved = cluster.has_reservation(job, claim.pool)
+        cluster.set_hold(job, Hold(claim.pool, held, reclaimed, was_reserved, job.device or 0))
+        job.device = None
 
     def _fix_demand(self, pool: str) -> None:
         """Fair shares stand from a pool's first lease, hold or eviction to the end of the cycle."""

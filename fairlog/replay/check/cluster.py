@@ -5,7 +5,8 @@ from weakref import WeakValueDictionary
 
 from fairlog.events.inputs import ForeignPodReported, NodeReported
 from fairlog.events.settings import PriorityClass, QueueSpec, Settings
-from fairlog.events.specs import JobSpec, Task
+from fairlog.events.specs import Amounts, JobSpec, Task, gpu_fraction
+from fairlog.replay.check.devices import HELD, LIVE, OVERDUE, STOPPING
 from fairlog.replay.check.model import (
     WHOLE_POOL,
     Account,
@@ -20,6 +21,7 @@ from fairlog.replay.check.model import (
     Reservation,
     Tally,
     total,
+    without_gpu,
 )
 
 
@@ -200,7 +202,9 @@ class Cluster:
         for each, sign in ((job.hold, -1), (hold, 1)):
             if each:
                 for task, node in each.spots:
-                    node.held.add(task.resources, sign)
+                    if fraction := gpu_fraction(task.resources):
+                        node.share(job, each.device, fraction, HELD, sign)
+                    node.held.add(without_gpu(task.resources) if fraction else task.resources, sign)
                 self._charge_hold(job, each, sign)
         job.hold = hold
         self.holders.pop(job, None)
@@ -271,6 +275,9 @@ class Cluster:
             if any(task.replicas > task.min_replicas for task in kind.spec.tasks):
                 self.growing[job] = None
         pod.pool = job.pool
+        if fraction := gpu_fraction(pod.task.resources):
+            pod.device = pod.node.shared.for_adopted(fraction) if job.device is None else job.device
+            job.device = None
         job.pods[pod.lease] = pod
         job.next_lease = max(job.next_lease, pod.lease + 1)
         pod.node.pods[pod] = None
@@ -291,19 +298,21 @@ class Cluster:
 
     def _book(self, pod: Pod, sign: int) -> None:
         node = pod.node
-        self._charge(pod, sign, [node])
+        resources = pod.task.resources
+        if fraction := gpu_fraction(resources):
+            status = OVERDUE if pod.overdue else STOPPING if pod.stopping else LIVE
+            node.share(pod, pod.device, fraction, status, sign)
+        _enter(node, pod, without_gpu(resources) if fraction else resources, sign)
+        self._charge(pod, sign)
         self._touch(node)
         if not pod.stopping:
             pod.job.live[pod.number] += sign
         elif count := self.emptying.pop(node, 0) + sign:
             self.emptying[node] = count
 
-    def _charge(self, pod: Pod, sign: int, ledgers: list[Ledger]) -> None:
-        pool, resources = pod.pool, pod.task.resources
-        for ledger in ledgers + [self.ledgers[pool, account] for account in pod.job.kind.accounts]:
-            (ledger.stopping if pod.stopping else ledger.live).add(resources, sign)
-            if pod.overdue:
-                ledger.overdue.add(resources, sign)
+    def _charge(self, pod: Pod, sign: int) -> None:
+        for account in pod.job.kind.accounts:
+            _enter(self.ledgers[pod.pool, account], pod, pod.task.resources, sign)
 
     def _charge_hold(self, job: Job, hold: Hold, sign: int) -> None:
         for account in job.kind.accounts:
@@ -315,7 +324,13 @@ class Cluster:
         self.ledgers.clear()
         for node in self.nodes.values():
             for pod in node.pods:
-                self._charge(pod, 1, [])
+                self._charge(pod, 1)
         for job in self.holders:
             if job.hold:
                 self._charge_hold(job, job.hold, 1)
+
+
+def _enter(ledger: Ledger, pod: Pod, resources: Amounts, sign: int) -> None:
+    (ledger.stopping if pod.stopping else ledger.live).add(resources, sign)
+    if pod.overdue:
+        ledger.overdue.add(resources, sign)

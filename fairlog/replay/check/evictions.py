@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fairlog.events.decisions import JobPreempted
-from fairlog.events.specs import in_user_units
+from fairlog.events.specs import GPU, WHOLE_GPU, gpu_fraction, in_user_units
 from fairlog.replay.check.cluster import Cluster
+from fairlog.replay.check.devices import STAYING
 from fairlog.replay.check.findings import Fault, Invariant
 from fairlog.replay.check.limits import broken_cap, guaranteed, reserved_against, within_guarantee
 from fairlog.replay.check.model import Account, Job, Node, Pod, Spot, Tally, by_node, total
@@ -134,11 +135,20 @@ class Claim:
         kept = by_node(victim.spots)
         kept_in_pool = victim.size if victim.pods[0].pool == pool else Tally()
         reserved, nothing = reserved_against(cluster, self.job, pool), Tally()
+        back = victim.pods[0]
+        if (fraction := gpu_fraction(back.task.resources)) and back.device in back.node.shared.taken(STAYING):
+            kept[back.node][GPU] = 0
+
+        def piece(node: Node) -> int:
+            taken = node.shared.taken(STAYING)
+            if fraction and node is back.node:
+                taken[back.device] = taken.get(back.device, 0) + fraction
+            return 0 if node in reserved else WHOLE_GPU - min(taken.values(), default=WHOLE_GPU)
 
         def use(account: Account, resource: str) -> int:
             ledger = cluster.ledgers[pool, account]
-            back = kept_in_pool[resource] if account in victim.job.kind.accounts else 0
-            return ledger.use(resource) + ledger.overdue[resource] + back
+            returned = kept_in_pool[resource] if account in victim.job.kind.accounts else 0
+            return ledger.use(resource) + ledger.overdue[resource] + returned
 
         def room(node: Node, resource: str) -> int:
             taken = node.overdue[resource] + kept.get(node, nothing)[resource] + reserved.get(node, nothing)[resource]
@@ -150,7 +160,7 @@ class Claim:
         if all(r in floating or n <= room(node, r) for node, size in self.room.items() for r, n in size.items()):
             return True
         nodes = [node for node in {**vacancies(cluster, self.ask), **cluster.emptying} if node.pool == pool]
-        return find_room(cluster, self.job, self.ask, nodes, room) is not None
+        return find_room(cluster, self.job, self.ask, nodes, room, piece) is not None
 
 
 class LoopWatch:

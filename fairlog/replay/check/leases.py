@@ -1,31 +1,32 @@
 """What must hold of each lease and each hold, judged just before it takes effect."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from fairlog.events.specs import in_user_units
+from fairlog.events.specs import GPU, WHOLE_GPU, gpu_fraction, in_user_units
 from fairlog.replay.check.cluster import Cluster
+from fairlog.replay.check.devices import PODS, PROMISED
 from fairlog.replay.check.findings import Fault, Invariant
 from fairlog.replay.check.limits import binding_reservation, broken_cap, broken_rate_cap, within_guarantee
-from fairlog.replay.check.model import Job, Node, Pod, Spot, Tally, by_node, total
+from fairlog.replay.check.model import Hold, Job, Node, Pod, Spot, Tally, by_node, total, without_gpu
 from fairlog.replay.check.placement import unsuitable_because
 
 Breach = tuple[Invariant, str]
 
 
-def judge_lease(cluster: Cluster, job: Job, pods: list[Pod], held: list[Spot]) -> Iterator[Fault]:
-    """`held` is the job's own hold, which has just been taken off the books."""
+def judge_lease(cluster: Cluster, job: Job, pods: list[Pod], hold: Hold | None) -> Iterator[Fault]:
+    """`hold` is the job's own hold, which has just been taken off the books."""
     spots = [(pod.task, pod.node) for pod in pods]
     for invariant, message in (
         *_repeats(job, pods),
         *_room_now(cluster, job, spots),
-        *judge_spots(cluster, job, [(pod.number, pod.node) for pod in pods], held),
+        *judge_spots(cluster, job, [(pod.number, pod.node) for pod in pods], hold),
     ):
         yield Fault(invariant, (job.id,), message)
 
 
 def judge_spots(
-    cluster: Cluster, job: Job, numbered: list[tuple[int, Node]], held: list[Spot], *, resized: bool = False
+    cluster: Cluster, job: Job, numbered: list[tuple[int, Node]], hold: Hold | None, *, resized: bool = False
 ) -> Iterator[Breach]:
     """The rules that leases and holds have in common. They leave stopping pods out."""
     kind = job.kind
@@ -41,7 +42,7 @@ def judge_spots(
     if not resized and (reason := broken_rate_cap(cluster, kind, len(spots))):
         yield Invariant.LIMIT_BROKEN, reason
     if spots:
-        yield from _promises(cluster, job, spots, held)
+        yield from _promises(cluster, job, spots, hold)
 
 
 def judge_gangs(cluster: Cluster) -> Iterator[Fault]:
@@ -74,7 +75,9 @@ def _repeats(job: Job, pods: list[Pod]) -> Iterator[Breach]:
 
 def _room_now(cluster: Cluster, job: Job, spots: list[Spot]) -> Iterator[Breach]:
     """A pod that was told to stop still takes room and headroom."""
-    for node, size in by_node(spots).items():
+    if spots:
+        yield from _on_device(job, spots[0], PODS, Invariant.OVERFULL_NODE)
+    for node, size in _new_room(job, spots, PODS).items():
         for resource, amount in size.items():
             if resource not in cluster.floating[node.pool] and amount > node.unleased(resource):
                 yield Invariant.OVERFULL_NODE, _too_much(node, resource, amount, node.unleased(resource), "free")
@@ -85,6 +88,23 @@ def _room_now(cluster: Cluster, job: Job, spots: list[Spot]) -> Iterator[Breach]
             cluster, job.kind, pool, size, lambda a, r: ledgers[pool, a].live[r] + ledgers[pool, a].stopping[r]
         ):
             yield Invariant.LIMIT_BROKEN, f"it passes {cap}"
+
+
+def _on_device(job: Job, spot: Spot, statuses: Collection[str], invariant: Invariant) -> Iterator[Breach]:
+    task, node = spot
+    if job.device is not None and (fraction := gpu_fraction(task.resources)):
+        left = WHOLE_GPU - node.shared.taken(statuses).get(job.device, 0)
+        if fraction > left:
+            yield invariant, _too_much(node, GPU, fraction, left, f"left of its shared GPU {job.device}")
+
+
+def _new_room(job: Job, spots: list[Spot], statuses: Collection[str]) -> dict[Node, Tally]:
+    """A fraction that joins others takes no further GPU."""
+    room = by_node(spots)
+    for task, node in spots:
+        if gpu_fraction(task.resources) and job.device in node.shared.taken(statuses):
+            del room[node][GPU]
+    return room
 
 
 def _gang(job: Job, numbered: list[tuple[int, Node]]) -> Iterator[Breach]:
@@ -111,17 +131,24 @@ def _gang(job: Job, numbered: list[tuple[int, Node]]) -> Iterator[Breach]:
         yield Invariant.SPLIT_GANG, f"its pods are not inside one value of {key}"
 
 
-def _promises(cluster: Cluster, job: Job, spots: list[Spot], held: list[Spot]) -> Iterator[Breach]:
+def _promises(cluster: Cluster, job: Job, spots: list[Spot], hold: Hold | None) -> Iterator[Breach]:
     """Room and headroom that others hold. What the job itself held stays its own, whatever came later."""
     kind, pool = job.kind, spots[0][1].pool
-    own, size = by_node(held), total((task, 1) for task, _ in spots)
+    own, size = by_node(hold.spots if hold else []), total((task, 1) for task, _ in spots)
+    if gpu_fraction(spots[0][0].resources):
+        node = spots[0][1]
+        if job.device is None:
+            yield Invariant.OVERFULL_NODE, "it asks for a fraction of a GPU, and no device was chosen"
+        elif not (hold and hold.device == job.device and node in own):
+            own.get(node, Tally()).pop(GPU, None)
+            yield from _on_device(job, spots[0], PROMISED, Invariant.HOLD_BROKEN)
     reservation = binding_reservation(cluster, job, pool)
     if reservation and (
         cluster.class_of(kind).priority > cluster.class_of(reservation.job.kind).priority
         or any(within_guarantee(cluster, account.queue, kind, pool, size) for account in kind.path[:-1])
     ):
         reservation = None
-    for node, wanted in by_node(spots).items():
+    for node, wanted in _new_room(job, spots, PROMISED).items():
         for resource, amount in wanted.items():
             if resource in cluster.floating[pool] or amount <= own.get(node, Tally())[resource]:
                 continue
@@ -135,7 +162,7 @@ def _promises(cluster: Cluster, job: Job, spots: list[Spot], held: list[Spot]) -
                 if amount > left:
                     beside = f"beside the reservation of {reservation.job.id}"
                     yield Invariant.HOLD_BROKEN, _too_much(node, resource, amount, left, beside)
-    if not held and (cap := broken_cap(cluster, kind, pool, size, lambda a, r: cluster.ledgers[pool, a].use(r))):
+    if not hold and (cap := broken_cap(cluster, kind, pool, size, lambda a, r: cluster.ledgers[pool, a].use(r))):
         yield Invariant.LIMIT_BROKEN, f"it passes {cap}"
 
 
@@ -145,7 +172,7 @@ def _ending_by(node: Node, resource: str, moment_ms: int | None) -> int:
     for pod in node.pods if moment_ms is not None else ():
         limit_ms = pod.job.kind.spec.time_limit_ms
         if limit_ms and not pod.stopping and pod.job.started_ms + limit_ms <= (moment_ms or 0):
-            ending.add(pod.task.resources)
+            ending.add(without_gpu(pod.task.resources) if gpu_fraction(pod.task.resources) else pod.task.resources)
     return ending[resource]
 
 

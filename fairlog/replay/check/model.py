@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fairlog.events.inputs import ForeignPodReported, NodeReported
-from fairlog.events.specs import CLUSTER, JobSpec, Task
+from fairlog.events.specs import CLUSTER, GPU, WHOLE_GPU, Amounts, JobSpec, Task, gpu_fraction
+from fairlog.replay.check.devices import HELD, LIVE, OVERDUE, STOPPING, SharedGpus
 
 Domain = tuple[str, str | None]  # a cluster, and a value of the topology key or None
 Pairs = Iterable[tuple[str, int]]
@@ -61,10 +62,13 @@ WHOLE_POOL = Account()
 
 
 class Node(Ledger):
+    """Its ledger counts a shared GPU once, as a whole one."""
+
     def __init__(self, report: NodeReported) -> None:
         super().__init__()
         self.name = report.name
         self.foreign = Tally()
+        self.shared = SharedGpus()
         self.pods: dict[Pod, None] = {}
         self.cordoned_by_operator = False
         self.describe(report)
@@ -83,6 +87,20 @@ class Node(Ledger):
     def domain(self, topology_key: str) -> Domain:
         """What all the nodes of one job have in common."""
         return self.labels.get(CLUSTER, ""), self.labels.get(topology_key) if topology_key else ""
+
+    def share(self, user: "Pod | Job", device: int, fraction: int, status: str, sign: int) -> None:
+        self._count_shared(-1)
+        if sign > 0:
+            self.shared.enter(user, device, fraction, status)
+        else:
+            self.shared.strike(user)
+        self._count_shared(1)
+
+    def _count_shared(self, sign: int) -> None:
+        self.live[GPU] += sign * self.shared.whole([LIVE])
+        self.stopping[GPU] += sign * self.shared.whole([STOPPING, OVERDUE])
+        self.overdue[GPU] += sign * self.shared.whole([OVERDUE])
+        self.held[GPU] += sign * self.shared.whole([HELD])
 
     def unleased(self, resource: str) -> int:
         """What no pod takes now, held or not."""
@@ -139,6 +157,7 @@ class Hold(NamedTuple):
     spots: list[Spot]
     reclaimed: bool
     was_reserved: bool
+    device: int = 0
 
 
 class Reservation(NamedTuple):
@@ -161,6 +180,7 @@ class Job:
     started_ms: int = 0
     ended: bool = False
     hold: Hold | None = None
+    device: int | None = None  # for a fraction of a GPU, from its `DeviceChosen` to its lease or hold
     blocked_ms: int | None = None
     sheltered_until_ms: int = 0  # from reclaim for fairness, having started from a reservation
     reclaimed: bool = False  # this attempt began with a reclaim
@@ -189,6 +209,7 @@ class Pod:
     pool: str = ""  # that it is charged to, even if its node moves to another
     stopping: bool = False
     overdue: bool = False
+    device: int = 0
 
     @property
     def task(self) -> Task:
@@ -203,7 +224,14 @@ class ForeignPod:
 
 
 def by_node(spots: Iterable[Spot]) -> dict[Node, Tally]:
+    """A fraction counts as the whole GPU that it keeps from others."""
     room: dict[Node, Tally] = {}
     for task, node in spots:
         room.setdefault(node, Tally()).add(task.resources)
+        if fraction := gpu_fraction(task.resources):
+            room[node][GPU] += WHOLE_GPU - fraction
     return room
+
+
+def without_gpu(resources: Amounts) -> Amounts:
+    return tuple(pair for pair in resources if pair[0] != GPU)

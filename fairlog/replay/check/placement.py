@@ -4,11 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from fairlog.events.inputs import ForeignPodReported
-from fairlog.events.specs import NODE_NAME, RUNS_IMAGES, Requirement, Taint, Task, Toleration
+from fairlog.events.specs import GPU, NODE_NAME, RUNS_IMAGES, WHOLE_GPU, Requirement, Taint, Task, Toleration
 from fairlog.replay.check.cluster import Cluster
+from fairlog.replay.check.devices import PODS
 from fairlog.replay.check.model import Ask, Domain, Job, Node
 
 Room = Callable[[Node, str], int]
+Piece = Callable[[Node], int]  # the most that a fraction could take of a GPU that is shared already
+
+
+def no_piece(_: Node) -> int:
+    return 0
+
+
+def _unleased_piece(node: Node) -> int:
+    return WHOLE_GPU - min(node.shared.taken(PODS).values(), default=WHOLE_GPU)
 
 
 def unsuitable_because(pod: Task | ForeignPodReported, node: Node) -> str | None:
@@ -44,11 +54,14 @@ def _meets(node: Node, requirement: Requirement) -> bool:
     return difference > 0 if operator == "Gt" else difference < 0
 
 
-def slots(cluster: Cluster, ask: Ask, node: Node, room: Room) -> int:
+def slots(cluster: Cluster, ask: Ask, node: Node, room: Room, piece: Piece) -> int:
     """How many of the pods the node could take."""
     count, floating = ask.pods, cluster.floating[node.pool]
     for resource, amount in ask.resources.items():
-        if resource not in floating and (count := min(count, room(node, resource) // amount)) <= 0:
+        if resource == GPU and amount < WHOLE_GPU and resource not in floating:
+            if room(node, GPU) < (0 if piece(node) >= amount else WHOLE_GPU):
+                return 0
+        elif resource not in floating and (count := min(count, room(node, resource) // amount)) <= 0:
             return 0
     return 0 if cluster.closed_because(node) or any(unsuitable_because(task, node) for task in ask.tasks) else count
 
@@ -58,7 +71,7 @@ def vacancies(cluster: Cluster, ask: Ask) -> dict[Node, None]:
     for node, change in reversed(cluster.changed.items()):
         if change <= ask.vacant_as_of:
             break
-        if slots(cluster, ask, node, Node.unleased):
+        if slots(cluster, ask, node, Node.unleased, _unleased_piece):
             ask.vacant[node] = None
         else:
             ask.vacant.pop(node, None)
@@ -66,7 +79,9 @@ def vacancies(cluster: Cluster, ask: Ask) -> dict[Node, None]:
     return ask.vacant
 
 
-def find_room(cluster: Cluster, job: Job, ask: Ask, nodes: Iterable[Node], room: Room) -> Node | None:
+def find_room(
+    cluster: Cluster, job: Job, ask: Ask, nodes: Iterable[Node], room: Room, piece: Piece = no_piece
+) -> Node | None:
     """One node of a place for all the pods. `nodes` are of one pool. More pods of a running job stay beside it."""
     key = job.kind.spec.topology_key
     found: Counter[Domain] = Counter()
@@ -74,7 +89,7 @@ def find_room(cluster: Cluster, job: Job, ask: Ask, nodes: Iterable[Node], room:
     for node in nodes:
         domain = node.domain(key)
         if domain[1] is not None and homes <= {domain}:
-            found[domain] += slots(cluster, ask, node, room)
+            found[domain] += slots(cluster, ask, node, room, piece)
             if found[domain] >= ask.pods:
                 return node
     return None

@@ -13,7 +13,7 @@ def enter_state(cluster: Cluster, event: StateRestored) -> None:
         if job := cluster.jobs.get(job_id):
             held = [(job.kind.spec.tasks[number], cluster.nodes[name]) for number, name in spots]
             each = described[job_id]
-            cluster.set_hold(job, Hold(each.pool, held, each.reclaimed, bool(each.reserved_since)))
+            cluster.set_hold(job, Hold(each.pool, held, each.reclaimed, bool(each.reserved_since), each.device))
         else:
             cluster.hold_for_foreign(cluster.foreign[foreign_pod], cluster.nodes[spots[0][1]])
     for job_id, pool, spots, start_ms in event.reservations:
@@ -29,10 +29,12 @@ def _enter_job(cluster: Cluster, job: Job, each: RestoredJob) -> None:
         cluster.admit(job.kind, each.pools)
     for pod in each.pods:
         entered = Pod(job, pod.lease, pod.task, pod.replica, cluster.nodes[pod.node], pod.leased_at, 0, each.pool)
+        job.device = each.device
         cluster.start(entered)
         job.started_ms = min(job.started_ms, pod.leased_at)
         if pod.stopping:
             cluster.stop(entered, overdue=pod.overdue_at is None)
+    job.device = None
     if each.ended:
         cluster.end(job)
     elif each.pods and all(pod.stopping for pod in each.pods):

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from fairlog.events.specs import GPU, gpu_fraction
 from fairlog.replay.check.cluster import Cluster
+from fairlog.replay.check.devices import PROMISED
 from fairlog.replay.check.findings import Fault, Invariant
 from fairlog.replay.check.limits import broken_cap, reserved_against
 from fairlog.replay.check.model import Account, Ask, Job, Node, Tally, by_node, total
@@ -62,6 +64,13 @@ class RestWatch:
         held = job.hold.spots if job.hold and job.hold.pool == pool else []
         own, own_size = by_node(held), total((task, 1) for task, _ in held)
         reserved = reserved_against(cluster, job, pool)
+        for task, node in held:  # a device that others also have stays taken
+            if (
+                job.hold
+                and gpu_fraction(task.resources)
+                and job.hold.device in node.shared.taken(PROMISED, without=job)
+            ):
+                own[node][GPU] = 0
 
         def use(account: Account, resource: str) -> int:
             ledger = cluster.ledgers[pool, account]
@@ -71,7 +80,12 @@ class RestWatch:
             others = node.held[resource] - own.get(node, nothing)[resource] + reserved.get(node, nothing)[resource]
             return node.unleased(resource) - others
 
-        return None if broken_cap(cluster, job.kind, pool, size, use) else find_room(cluster, job, ask, nodes, room)
+        def piece(node: Node) -> int:
+            return 0 if node in reserved else max(node.shared.joinable(without=job).values(), default=0)
+
+        if broken_cap(cluster, job.kind, pool, size, use):
+            return None
+        return find_room(cluster, job, ask, nodes, room, piece)
 
     def _not_admitted(self) -> Iterator[Fault]:
         cluster = self._cluster

@@ -68,11 +68,16 @@ class Census:
             return Ruling("silent", "with a silent executor")
         if self._pools and node.pool.name not in self._pools:
             return Ruling("other_pool", f"in pool {node.pool.name}, which cannot take the whole job")
-        if shape.fits(node.free) or node in self._own_hold:
+        if shape.fits(self._room(node)) or node in self._own_hold:
             return Ruling(FITS, "with room for a pod")
-        if shape.fits(node.free + node.held + node.held_for_foreign()):
+        if shape.fits(self._room(node) + node.held + node.held_for_foreign()):
             return Ruling("held", f"with room that is held for {'another job' if node.held else 'a foreign pod'}")
-        return Ruling("full", f"with {self._lacking(node.free)} free")
+        if shape.fraction and shape.joining.fits(node.free):
+            return Ruling("full", "with too little left of any one GPU")
+        return Ruling("full", f"with {self._lacking(self._room(node))} free")
+
+    def _room(self, node: Node) -> int:
+        return node.pool.room.room_for(self.shape, node) if self.shape.fraction else node.free
 
     def _objection(self, node: Node) -> Ruling:
         constraint = self.shape.constraint

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from fairlog.events.specs import GPU, WHOLE_GPU
 from fairlog.replay.explain.census import Census
 from fairlog.replay.narration import wait_phrase
 from fairlog.replay.words import amount, amounts, count, listing, noun, places, sentence, span, when
@@ -9,7 +10,9 @@ from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.allocate import Round
 from fairlog.scheduler.actions.waits import Shortfalls, why_waiting
 from fairlog.scheduler.apply.transitions import group_of
-from fairlog.scheduler.model.jobs import DEPENDENT, HELD, RETURNING, Job
+from fairlog.scheduler.model.devices import Use
+from fairlog.scheduler.model.jobs import DEPENDENT, HELD, RETURNING, Job, Shape
+from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Meter, Pool
 from fairlog.scheduler.state import State
 
@@ -158,6 +161,8 @@ def _room(state: State, job: Job, obstacle: Obstacle) -> list[str]:
         which = f"its task {name}" if name else "it"
         if not rooms:
             return [f"No node that takes new pods suits {which}."]
+        if shape.fraction and not emptied:
+            return [_no_piece(state, shape, list(rooms))]
         fitting = sum(shape.times_in(room, pods) for room in rooms.values())
         if not fitting:
             node = max(rooms, key=lambda each: (rooms[each] & (2 << shape.asked.bit_length()) - 1, -each.number))
@@ -167,6 +172,8 @@ def _room(state: State, job: Job, obstacle: Obstacle) -> list[str]:
             who = f"Each pod of task {name} needs" if name else "It needs" if pods == 1 else "Each pod needs"
             best = "largest" if emptied else "roomiest"
             said = [f"{who} {amount(resource, asked)} on one node. The {best} that suits it, {node.name}, has {has}."]
+            if resource == GPU and not emptied and node.devices:
+                said.append("A GPU of which any fraction is in use is not free.")
             total = lanes.unpack(sum(rooms.values())).get(resource, 0)
             if not emptied and total >= asked * pods:
                 said.append(f"Suitable nodes have {amount(resource, total)} free in all, but not in one place.")
@@ -184,3 +191,12 @@ def _room(state: State, job: Job, obstacle: Obstacle) -> list[str]:
         domain = f"value of {key}" if key else "cluster"
         return [f"There is room enough in all, but its pods must share one {domain}, and none has room for them all."]
     return ["There is room for each of its tasks alone, but not for all of them together."]
+
+
+def _no_piece(state: State, shape: Shape, nodes: list[Node]) -> str:
+    needs, rest = f"It needs {shape.fraction / WHOLE_GPU:g} of one GPU", state.lanes.unpack(shape.joining.amount)
+    if not (roomy := [node for node in nodes if shape.joining.fits(node.free)]):
+        return f"{needs} and {amounts(rest)} on one node, and no node that suits it has {amounts(rest)} free."
+    widest = max(node.devices.widest(Use.ANY) if node.devices else 0 for node in roomy) / WHOLE_GPU
+    where = f"a node with {amounts(rest)} free" if rest else "a node that suits it"
+    return f"{needs}, and a fraction never spans two. The most that is left of any GPU on {where} is {widest:g}."

@@ -34,6 +34,8 @@ def _look(state: State, job: Job, pool: Pool, lease: JobLeased) -> tuple[Facts, 
         lines = [_choice(state, job, census, list(nodes)) for census, nodes in zip(censuses, own, strict=True) if nodes]
         if held:
             lines.append(f"That came free before the room held for it on {listing(sorted(n.name for n in held))}.")
+    if job.template.shapes[0].fraction and chosen:
+        lines.append("It has a fraction of one GPU, which other fractions may share; `leases.device` says which do.")
     if spec.topology_key and chosen:
         value = chosen[0].labels.get(spec.topology_key)
         lines.append(f"Its pods share one value of {spec.topology_key}: {value}, the fullest that had room for all.")
@@ -70,6 +72,11 @@ def _choice(state: State, job: Job, census: Census, chosen: list[Node]) -> str:
         if node not in chosen and node not in barred and node.name not in job.notes.avoid
     ]
     policy = state.settings.config.placement
+    if others and state.mix and policy != "spread" and job.template.group.is_plain and not (barred or job.notes.avoid):
+        return (
+            f"{len(others) + 1:,} nodes had room. Jobs share GPUs here, so it went to {chosen[0].name}, where it took "
+            f"least of the room that the {count(len(state.mix), 'kind')} of GPU pod seen could use."
+        )
 
     def merit(node: Node) -> tuple[int, ...]:
         """Lower is better."""

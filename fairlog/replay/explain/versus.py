@@ -8,7 +8,7 @@ from fairlog.replay.explain.explanation import Facts
 from fairlog.replay.explain.obstacle import NEXT_CYCLE, describe, obstacle_in, obstacles
 from fairlog.replay.explain.rerunning import not_shown, when_served
 from fairlog.replay.explain.story import Happening, Story
-from fairlog.replay.line import Line, measure, parting, share, weight
+from fairlog.replay.line import Line, measure, parting, place_in_line, share, weight
 from fairlog.replay.narration import grounds
 from fairlog.replay.timeline import Moment, Timeline
 from fairlog.replay.words import percent, side, span, when
@@ -138,7 +138,10 @@ def _order(pool: Pool, a: Job, b: Job) -> tuple[Job, str, str]:
     within = {job: guarantors(seat, job.template.need) for job, seat in seats.items()}
     sides = dict(zip((a, b), parting(seats[a], seats[b]) or (), strict=False))
     levels = {job: each.level_at(each.use + job.template.need.amount) for job, each in sides.items()}
-    first, second = sorted((a, b), key=lambda j: (not within[j], -seats[j].priority, levels.get(j, 0), j.rank))
+    lengths = {job: job.template.length for job, each in sides.items() if not each.children}
+    first, second = sorted(
+        (a, b), key=lambda j: (not within[j], -seats[j].priority, lengths.get(j, 0), levels.get(j, 0), place_in_line(j))
+    )
     one, two = first.name or first.id, second.name or second.id
     if within[first] and not within[second]:
         queue = within[first][-1].name
@@ -146,6 +149,9 @@ def _order(pool: Pool, a: Job, b: Job) -> tuple[Job, str, str]:
     if seats[first].priority != seats[second].priority:
         classes = (f"class {seats[job].class_name} (priority {seats[job].priority})" for job in (first, second))
         return first, "class", "The higher class comes first: {} against {}.".format(*classes)
+    shorter = first, "time_limit", f"With short_jobs_first the shorter time limit comes first, and {one} has it."
+    if lengths.get(first) != lengths.get(second):
+        return shorter
     if levels.get(first) != levels.get(second):
         shares = (
             f"{side(sides[job].name)} would hold {percent(share(sides[job], job.template.need.amount))} "
@@ -159,4 +165,6 @@ def _order(pool: Pool, a: Job, b: Job) -> tuple[Job, str, str]:
             "priority",
             f"The higher priority comes first: {one} has {first.priority}, {two} {second.priority}.",
         )
+    if first.template.length != second.template.length:
+        return shorter
     return first, "submission", f"Class, share and priority are equal, and {one} was submitted before {two}."

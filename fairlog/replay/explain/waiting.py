@@ -24,6 +24,7 @@ from fairlog.replay.words import (
     span,
     when,
 )
+from fairlog.scheduler.actions.backfill import patience
 from fairlog.scheduler.model.jobs import WAITING, Job, by_rank
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
@@ -104,8 +105,10 @@ def _place_in_line(state: State, job: Job, pool: Pool) -> tuple[Facts, list[str]
         by = "" if start_ms is None else f", which time limits free by {when(start_ms)}"
         lines.append(f"It has the pool's reservation, on {places(node.name for _, node in spots)}{by}.")
     elif (since := state.blocked.get(job)) is not None:
-        after_ms = state.settings.config.reserve_after_ms
-        if pool.reservation:
+        after_ms = state.settings.config.reserve_after_ms + patience(job)
+        if since + patience(job) > state.now:
+            lines.append(f"With short_jobs_first it gets no reservation before {when(since + patience(job))}.")
+        elif pool.reservation:
             lines.append(f"It is in line for the reservation, which {pool.reservation.job.name} has now.")
         elif since + after_ms > state.now:
             lines.append(f"It is due a reservation at {when(since + after_ms)}, after {span(after_ms)} blocked.")

@@ -13,7 +13,7 @@ from fairlog.replay.export.case import Case
 from fairlog.replay.scenario.opening import Opening
 from fairlog.replay.timeline import Timeline
 from fairlog.scheduler.apply import apply_batches
-from fairlog.scheduler.model.jobs import DEPENDENT, FINAL_PHASES, PLAIN, WAITING, Job
+from fairlog.scheduler.model.jobs import DEPENDENT, FINAL_PHASES, PLAIN, SUBMISSION_STEP, WAITING, Job
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.state import State
 
@@ -99,6 +99,8 @@ def _opening(state: State, mentions: _Mentions) -> Opening:
         tuple(job.id for job in state.deferred if job.id in state.jobs),
         tuple(name for name, pod in state.foreign.items() if pod.lapsed),
         tuple(_finished(state, mentions)),
+        state.mix,
+        (state.next_lesson - state.next_submission) // SUBMISSION_STEP if state.mix else 0,
     )
     return Opening(
         (),

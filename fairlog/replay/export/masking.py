@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import Self
 
 from fairlog.events.inputs import ForeignPodReported
-from fairlog.events.specs import CLUSTER, CPU, DEFAULT, GPU, MEMORY, NODE_NAME, RUNS_IMAGES, JobSpec, is_in_bytes
+from fairlog.events.specs import CLUSTER, CPU, DEFAULT, GPU, MEMORY, NODE_NAME, RUNS_IMAGES, JobSpec, Task, is_in_bytes
 from fairlog.replay.export.case import Case
 
 _HAS_DEFAULT = ("queue", "namespace", "priority", "pool")  # all four words sort after "default"
@@ -27,6 +27,7 @@ class Mask:
         self._masks: defaultdict[str, dict[str, str]] = defaultdict(dict)  # by kind
         foreign = [*case.opening.foreign_pods, *(each for each in case.inputs if isinstance(each, ForeignPodReported))]
         tasks = [task for packed in {job.spec for job in case.jobs()} for task in JobSpec.unpack(packed).tasks]
+        tasks += [Task(*task) for task, _ in case.opening.restored.mix]
         affinities = [pod.affinity for pod in foreign] + [task.affinity for task in tasks]
         requirements = (requirement for affinity in affinities for term in affinity for requirement in term)
         self._compared = {label_value(key) for key, operator, _ in requirements if operator in ("Gt", "Lt")}

@@ -16,7 +16,7 @@ from fairlog.replay.scenario.spelling import Rename, amounts, duration, given, m
 
 Keys = dict[str, Any]
 _NAMELESS_SETTINGS = (
-    *("placement", "max_leases_per_cycle", "max_leases_per_queue_per_cycle"),
+    *("placement", "max_leases_per_cycle", "max_leases_per_queue_per_cycle", "short_jobs_first"),
     *("priority", "preemptible", "preempts", "reclaimable", "state", "deleted"),
 )
 
@@ -154,7 +154,7 @@ class Requests:
             namespace=self._unless_default("namespace", spec.namespace),
             priority_class=self._unless_default("priority", spec.priority_class),
         )
-        keys |= {"tasks": list(map(self._task, spec.tasks))} if spec.tasks[0].name else self._task(spec.tasks[0])
+        keys |= {"tasks": list(map(self.task, spec.tasks))} if spec.tasks[0].name else self.task(spec.tasks[0])
         keys |= {} if spec.preemptible is None else {"preemptible": spec.preemptible}
         return keys | given(
             topology_key=self._rename("label", spec.topology_key),
@@ -165,7 +165,7 @@ class Requests:
             **curves(spec.speedup, spec.speedup_multi_node),
         )
 
-    def _task(self, task: Task) -> Keys:
+    def task(self, task: Task) -> Keys:
         keys = given(name=self._rename("task", task.name), replicas=task.replicas > 1 and task.replicas)
         keys |= {} if task.min_replicas == task.replicas else {"min_replicas": task.min_replicas}
         keys |= given(completes_job=task.completes_job)

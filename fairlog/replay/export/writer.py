@@ -8,7 +8,7 @@ from fairlog.events import inputs
 from fairlog.events.catalog import Row, typed
 from fairlog.events.decisions import JobEnded, JobsWaiting
 from fairlog.events.settings import PriorityClass, QueueSpec
-from fairlog.events.specs import DEFAULT
+from fairlog.events.specs import DEFAULT, Task
 from fairlog.replay.export.case import Case
 from fairlog.replay.export.masking import MESSAGE
 from fairlog.replay.export.requests import Keys, Requests, curves
@@ -72,6 +72,8 @@ class Writer:
                 | given(queue=rename("queue", queue), client_id=rename("job", client_id))
                 for job_id, state, queue, client_id in restored.finished
             ],
+            mix=[self._requests.task(Task(*task)) | {"weight": weight} for task, weight in restored.mix],
+            next_lesson=restored.next_lesson,
         )
 
     def _jobs(self) -> Iterator[Keys]:
@@ -109,6 +111,7 @@ class Writer:
             backoff_until=self._moment(job.backoff_until),
             reserved_since=self._moment(job.reserved_since),
             safe_until=self._moment(job.safe_until),
+            device=job.device,
             leases=job.leases > max((pod.lease + 1 for pod in job.pods), default=0) and job.leases,
             pool=not pool_follows and self._rename("pool", job.pool),
             pods=list(self._pods(job)),

@@ -52,6 +52,9 @@ class _Decision(Request):
     pool: Text = ""
     pools: tuple[Text, ...] = ()
     pods: tuple[Annotated[_Pod, BeforeValidator(node_alone)], ...] = ()
+    device: Natural = 0
+    kinds: tuple[int, ...] = ()  # their weights
+    submissions: Natural = 0
     lease: Natural = 0
     leases: tuple[Natural, ...] = ()
     state: Text = ""
@@ -133,6 +136,8 @@ def _value(event: Any, field: str, rename: Rename, start_ms: int) -> object:
             return [{"node": rename("node", d), "lease": a, **given(task=b, index=c)} for a, b, c, d in value]
         case "pods":
             return written_spots(value, rename)
+        case "kinds":
+            return sorted((weight for _, weight in value), reverse=True)
         case "leases":
             return list(value)
         case "shortfall":

@@ -8,13 +8,14 @@ from pydantic import BeforeValidator, Field, model_validator
 from fairlog.events import inputs
 from fairlog.events.requests import Fault, ForeignPodRequest, Name, Request, Resources, Text
 from fairlog.events.requests.fields import LabelKey, NameOrEmpty, Natural, Word
-from fairlog.events.requests.jobs import Speedup
+from fairlog.events.requests.jobs import Pods, Speedup
 from fairlog.events.settings import Settings
 from fairlog.events.specs import DEFAULT, GPU
 from fairlog.replay.scenario.decisions import Rule, Spot, node_alone
 from fairlog.replay.scenario.opening import Opening
 from fairlog.replay.scenario.published import NamedJob, Spots, stored_spots
 from fairlog.replay.scenario.spelling import START_MS, Moment
+from fairlog.scheduler.actions.mix import KINDS, MAX_WEIGHT
 from fairlog.scheduler.apply.elastic import MAX_WORK_MS
 from fairlog.scheduler.apply.ledger import OVERDUE_AFTER_MS
 from fairlog.scheduler.apply.requests import MAX_RESOURCE_NAMES
@@ -73,6 +74,7 @@ class JobState(NamedJob):
     reserved_since: Moment = 0
     safe_until: Moment = 0
     learnt: Learnt | None = None
+    device: Natural = 0
 
     def restored_pods(self) -> tuple[inputs.RestoredPod, ...]:
         pods, seen = [], Counter[int]()
@@ -130,6 +132,10 @@ class FinishedJob(Request):
     client_id: Text = ""
 
 
+class PodKind(Pods):
+    weight: Annotated[int, Field(ge=1, le=MAX_WEIGHT)]
+
+
 class StartingState(Request):
     version: Literal[1, "1"] = 1
     resources: Annotated[tuple[Name, ...], Field(max_length=MAX_RESOURCE_NAMES)] = ()
@@ -142,6 +148,8 @@ class StartingState(Request):
     deferred: tuple[Name, ...] = ()
     finished: tuple[FinishedJob, ...] = ()
     resized_at: Moment | None = None
+    mix: Annotated[tuple[PodKind, ...], Field(max_length=KINDS)] = ()
+    next_lesson: Annotated[int, Field(ge=-(2**48), le=2**48)] = 0
 
     def opening(self, settings: Settings, nodes: list[inputs.NodeReported]) -> Opening:
         """Only for a state that `check_state` has passed."""
@@ -159,6 +167,8 @@ class StartingState(Request):
             self.deferred,
             tuple(pod.name for pod in self.foreign_pods if pod.lapsed),
             tuple((job.name, job.state, job.queue, job.client_id) for job in self.finished),
+            tuple((kind.task("", kind), kind.weight) for kind in self.mix),
+            self.next_lesson,
         )
         learnt = tuple(
             (job.name, each.speedup, each.speedup_multi_node, each.work_ms, each.total_work_ms)

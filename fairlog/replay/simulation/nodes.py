@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from fairlog.errors import BadInput
 from fairlog.events.inputs import NodeReported
 from fairlog.events.requests import Request, limits
-from fairlog.events.specs import CPU, MEMORY, Amounts, JobSpec, Task, is_in_bytes
-from fairlog.ingester.files import load_documents
+from fairlog.events.specs import CPU, GPU, MEMORY, Amounts, JobSpec, Task, is_in_bytes
+from fairlog.ingester.files import Document, parse_documents, read_text
 from fairlog.replay.limits import MAX_NODES
 from fairlog.replay.simulation.node_groups import NodeGroup
-from fairlog.replay.traces import armada, usage
+from fairlog.replay.traces import alibaba, armada, usage
 from fairlog.replay.traces.model import Trace
 
 DEFAULT_LOAD_PERCENT = 70
@@ -20,23 +20,30 @@ class NodeFile(Request):
 
 
 def read_node_file(file: str, notes: list[str]) -> list[NodeReported]:
-    """`nodes:` as in a scenario, or the `clusters:` of Armada's simulator."""
-    document = load_documents(file)[0]
-    if isinstance(document.data, dict) and "clusters" in document.data:
-        nodes = armada.read_nodes(document, notes)
+    """`nodes:` as in a scenario, the `clusters:` of Armada's simulator, or Alibaba's node list."""
+    place, text = read_text(file)
+    if alibaba.recognises(text):
+        nodes = alibaba.read_nodes(text, place)
     else:
-        groups = document.parse(NodeFile).nodes
-        if sum(group.count or 1 for group in groups) > MAX_NODES:
-            raise BadInput(f"{document.place}: there may be at most {MAX_NODES:,} nodes")
-        nodes = [node.to_event()._replace(executor="") for group in groups for node in group.nodes()]
+        document = parse_documents(place, text)[0]
+        place, nodes = document.place, _nodes_of(document, notes)
     if not nodes:
-        raise BadInput(f"{document.place}: this describes no node")
+        raise BadInput(f"{place}: this describes no node")
     seen = set()
     for node in nodes:
         if node.name in seen:
-            raise BadInput(f"{document.place}: node {node.name} is listed twice")
+            raise BadInput(f"{place}: node {node.name} is listed twice")
         seen.add(node.name)
     return nodes
+
+
+def _nodes_of(document: Document, notes: list[str]) -> list[NodeReported]:
+    if isinstance(document.data, dict) and "clusters" in document.data:
+        return armada.read_nodes(document, notes)
+    groups = document.parse(NodeFile).nodes
+    if sum(group.count or 1 for group in groups) > MAX_NODES:
+        raise BadInput(f"{document.place}: there may be at most {MAX_NODES:,} nodes")
+    return [node.to_event()._replace(executor="") for group in groups for node in group.nodes()]
 
 
 def like_nodes(trace: Trace, count: int | None, resources: Amounts | None) -> list[NodeReported]:
@@ -47,6 +54,7 @@ def like_nodes(trace: Trace, count: int | None, resources: Amounts | None) -> li
             count = count or 1
         else:
             resources = trace.node_resources or _largest(job.spec.tasks[0].resources for job in trace.jobs)
+            resources = tuple((key, _part(key, amount, 1) if key == GPU else amount) for key, amount in resources)
     if not count:
         needed = dict(trace.machine or _enough_for(trace))
         count = max([1, *(-(-needed.get(key, 0) // amount) for key, amount in resources)])

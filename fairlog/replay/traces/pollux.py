@@ -14,7 +14,6 @@ from fairlog.executors.simulated_training import Phase, Training
 from fairlog.ingester.files import load_documents
 from fairlog.replay.traces import values
 from fairlog.replay.traces.model import Trace, TraceJob
-from fairlog.replay.traces.table import rows_of
 from fairlog.replay.traces.values import cell
 
 COLUMNS = ("name", "time", "application")

@@ -4,7 +4,7 @@ import re
 
 from fairlog.errors import BadInput
 from fairlog.ingester.files import Document, parse_documents, read_text
-from fairlog.replay.traces import armada, pollux, sacct, swf, table
+from fairlog.replay.traces import alibaba, armada, pollux, sacct, swf, table
 from fairlog.replay.traces.model import Trace
 
 _YAML_OR_JSON = re.compile(r"[{\[]|---|[\"']?\w+[\"']?:(\s|$)")
@@ -24,6 +24,8 @@ def read_trace(
         _read_document(parse_documents(name, text)[0], trace)
     elif pollux.recognises(first_line):
         pollux.read(text, trace, applications)
+    elif alibaba.recognises(first_line):
+        alibaba.read_pods(text, trace)
     elif swf.recognises(first_line):
         swf.read(text, trace)
     elif sacct.recognises(first_line, columns):

@@ -34,8 +34,7 @@ _KEYS = {name: key for key, names in OTHER_NAMES.items() for name in names} | {
 
 
 def read(text: str, trace: Trace, columns: list[str] | None) -> None:
-    first_line = text.lstrip().partition("\n")[0]
-    rows = rows_of(text, max(",;\t|", key=first_line.count), trace)
+    rows = read_rows(text, trace.file)
     header = [re.sub(r"[ -]", "_", name.lower()) if "/" not in name else name for name in columns or next(rows)[1]]
     is_philly = PHILLY.issubset(header)
     trace.format = "Philly" if is_philly else "CSV"
@@ -52,7 +51,9 @@ def read(text: str, trace: Trace, columns: list[str] | None) -> None:
         trace.notes.append("submit times are read as seconds from the start")
 
 
-def rows_of(text: str, delimiter: str, trace: Trace) -> Iterator[tuple[int, list[str]]]:
+def read_rows(text: str, file: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with its line."""
+    delimiter = max(",;\t|", key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
@@ -61,9 +62,9 @@ def rows_of(text: str, delimiter: str, trace: Trace) -> Iterator[tuple[int, list
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise BadInput(f"{trace.file}, line {line}: {error}; check its quotes") from None
+        raise BadInput(f"{file}, line {line}: {error}; check its quotes") from None
     if line == 1 or not text.strip(f'{delimiter}" \n'):
-        raise BadInput(f"{trace.file}: the file is empty")
+        raise BadInput(f"{file}: the file is empty")
 
 
 def _keys(header: list[str], known: dict[str, str], trace: Trace) -> list[str]:

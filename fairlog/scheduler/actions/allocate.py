@@ -60,7 +60,7 @@ class Round:
             backfill.reserve(tier[1])
         lowered = self._evictions.lowered
         lowered.clear()
-        order = Order(seats, screen.next_startable)
+        order = Order(seats, screen.next_startable, self.agenda.config.short_jobs_first)
         top = order.top
         cursor = top.head()
         while cursor and len(rows) < MAX_DECISIONS:

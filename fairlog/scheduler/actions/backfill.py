@@ -22,15 +22,23 @@ from fairlog.scheduler.model.room import RoomIndex
 from fairlog.scheduler.state import State
 
 Standing = tuple[bool, int]  # within a guarantee, and the class's priority: the first two keys of the order
+PATIENCE = 2  # time limits
 
 
 def standing(seat: Seat, group: Group) -> Standing:
     return bool(seat.guarantors and guarantors(seat, group.need)), seat.priority
 
 
+def patience(job: Job) -> int:
+    """How much later its wait begins to count, where short jobs are favoured."""
+    return PATIENCE * job.template.spec.time_limit_ms if job.template.length else 0
+
+
 def next_due(state: State) -> int | None:
-    after = state.settings.config.reserve_after_ms
-    return min([since + after for since in state.blocked.values() if since + after > state.now], default=None)
+    config = state.settings.config
+    starts = [since + patience(job) for job, since in state.blocked.items()] if config.short_jobs_first else []
+    moments = starts + [since + config.reserve_after_ms for since in starts or state.blocked.values()]
+    return min([moment for moment in moments if moment > state.now], default=None)
 
 
 def _surely_freed(pod: Pod) -> int:
@@ -83,9 +91,12 @@ class Backfill:
             above = pool.reservation.job.template.priority_class.priority + 1
             lowest_class = above if lowest_class is None else max(lowest_class, above)
         due_since = state.now - self._agenda.config.reserve_after_ms
+        waits = state.blocked
+        if self._agenda.config.short_jobs_first:
+            waits = {job: start for job, since in waits.items() if (start := since + patience(job)) <= state.now}
         candidates = [
             (-job.template.priority_class.priority, since, job.rank, job)
-            for job, since in state.blocked.items()
+            for job, since in waits.items()
             if (since <= due_since or pool.timed)
             and (lowest_class is None or job.template.priority_class.priority >= lowest_class)
             and pool.name in (job.template.pools or ())
@@ -109,7 +120,10 @@ class Backfill:
 
     def _first_blocked(self, namespace: Account) -> Job | None:
         for seat in namespace.seats:
-            for group in seat.line.groups if not namespace.cordoned else ():
+            groups = seat.line.groups
+            if self._agenda.config.short_jobs_first:  # or its own shorter jobs could starve a job
+                groups = sorted(groups, key=lambda group: group.jobs[0].rank)
+            for group in groups if not namespace.cordoned else ():
                 if self._could_start(seat, group) and not fits(self._state.matcher, self._pool.room, group):
                     return group.jobs[0]
         return None

@@ -10,6 +10,7 @@ from fairlog.scheduler.actions.placement import Rooms, Spots, find_spots
 from fairlog.scheduler.apply.transitions import domain_of, group_of
 from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.jobs import HELD, RETURNING, Hold, Job
+from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Seat
 from fairlog.scheduler.model.vectors import ONE_GPU
 
@@ -103,5 +104,13 @@ def _elsewhere(round_: Round, job: Job, seat: Seat, hold: Hold) -> Spots | None:
     rooms = round_.backfill.rooms(index, seat, group, job)
     for task, node in hold.spots:
         shape = job.template.shapes[task]
-        rooms[node] = -ONE_GPU if shape.fraction else rooms.get(node, node.free) + shape.amount
+        rooms[node] = rooms.get(node, node.free) + shape.amount - ONE_GPU * _gains_no_gpu(job, node, node in rooms)
     return find_spots(state.matcher, index, group, rooms, round_.free.spread, job.notes.avoid)
+
+
+def _gains_no_gpu(job: Job, node: Node, is_reserved: bool) -> bool:
+    """Whether giving up a hold for a fraction leaves neither its device free nor another that it could join."""
+    fraction = job.template.shapes[0].fraction
+    if not fraction or not node.devices or len(node.devices.shares[job.notes.device]) == 1:
+        return False
+    return is_reserved or node.devices.widest(Use.ANY) < fraction

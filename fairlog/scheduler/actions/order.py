@@ -1,5 +1,6 @@
 """The one order of service, inside one class: down the tree, the sibling whose share over weight would be lowest
-with its next job; then job priority and submission.
+with its next job; then job priority and submission. Where short jobs are favoured, the namespaces of a queue go by
+their next job's time limit instead.
 
 Jobs that cannot start are skipped before they are compared, so that they delay nobody.
 """
@@ -10,6 +11,7 @@ from bisect import bisect_left, insort
 from collections.abc import Callable
 from itertools import count
 
+from fairlog.scheduler.model.jobs import Template
 from fairlog.scheduler.model.lines import Group, Line
 from fairlog.scheduler.model.pools import Account, Seat
 
@@ -106,6 +108,25 @@ class Fork(Turn):
             child.entry = None
 
 
+class ShortestFirst(Fork):
+    """A queue's namespaces. Those whose next jobs are equally long go by share."""
+
+    __slots__ = ()
+
+    def _enter(self, child: Turn, cursor: Cursor | None) -> None:
+        child.entry = None
+        if cursor:
+            group = cursor.group
+            child.entry = (length_and_level(group.template, cursor.line.seat.account), group.rank, child, cursor)
+            insort(self._entries, child.entry)
+
+
+def length_and_level(template: Template, namespace: Account, more_use: int = 0) -> float:
+    """The level only breaks ties: it adds less than a millisecond."""
+    level = namespace.level_at(namespace.use + more_use + template.need.amount)
+    return template.length + level / (1 + level)
+
+
 class MinimumsFirst(Turn):
     """A leaf queue's minimums, and then its surplus pods, including those of jobs that have just started."""
 
@@ -135,7 +156,8 @@ class MinimumsFirst(Turn):
 
 
 class Order:
-    def __init__(self, seats: list[Seat], next_startable: Callable[[Line, int], int]) -> None:
+    def __init__(self, seats: list[Seat], next_startable: Callable[[Line, int], int], shortest_first: bool) -> None:
+        self._shortest_first = shortest_first
         self.next_startable = next_startable
         self.exhausted: list[Cursor] = []
         self._turns: dict[Account, Turn] = {}
@@ -160,7 +182,7 @@ class Order:
         for line in lines:
             cursors.setdefault(line.seat.account, []).append(Cursor(self, line))
         turns.update(own := {account: Fork(each) if len(each) > 1 else each[0] for account, each in cursors.items()})
-        return _fork(own)
+        return ShortestFirst(list(own.values())) if self._shortest_first else _fork(own)
 
     def _join(self, turns: dict[Account, Turn], depth: int) -> Turn:
         """Builds the tree above the leaf queues, leaving out every level at which there is no choice."""

@@ -14,12 +14,13 @@ from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.jobs import Shape
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Pool
-from fairlog.scheduler.model.vectors import LANE_MASK
+from fairlog.scheduler.model.vectors import LANE_MASK, ONE_GPU
 from fairlog.scheduler.state import State
 
 Ints = NDArray[np.int64]
 MAX_GPUS = 1024  # on a node; with weights of 32 bits, no sum passes 63
 MAX_AMOUNT = 2**62
+PLENTY = MAX_GPUS * WHOLE_GPU
 SHAPES_REMEMBERED = 512
 NO_PLACE = np.iinfo(np.int64).max
 NEW_DEVICE = -1
@@ -36,6 +37,7 @@ class Packer:
         shapes = [state.shape(task) for task, _ in state.mix]
         cpu, memory, gpus = np.array([self._amounts(shape.amount) for shape in shapes], np.int64).T
         self._cpu, self._memory = np.maximum(cpu, 1), np.maximum(memory, 1)
+        self._no_cpu, self._no_memory = (cpu == 0) * PLENTY, (memory == 0) * PLENTY  # pods, on a node that has none
         self._gpus = np.maximum(gpus, 1)  # devices for each pod
         self._size = np.array([shape.fraction or WHOLE_GPU for shape in shapes], np.int64)  # on each of them
         self._sizes, self._size_number = np.unique(self._size, return_inverse=True)
@@ -67,7 +69,7 @@ class Packer:
         while len(costs) and (least := costs.min()) != NO_PLACE:
             row = int(np.where(costs == least, left, NO_PLACE).argmin())
             node, piece = self._nodes[row], int(pieces[row])
-            if (shape.joining if piece != NEW_DEVICE else shape).fits(node.free):
+            if shape.fits(node.free + ONE_GPU * (piece != NEW_DEVICE)):
                 if not node.devices or not shape.fraction:
                     return node, 0
                 found = [device for device, each in node.devices.pieces(Use.ANY).items() if each == piece]
@@ -98,7 +100,8 @@ class Packer:
         times = pieces[:, :, None] // self._sizes
         in_pieces = (pieces[:, :, None] * (times > 0)).sum(1)[:, self._size_number]
         by_devices = whole * (WHOLE_GPU // self._size) // self._gpus + times.sum(1)[:, self._size_number]
-        pods = np.minimum(by_devices, np.minimum(cpu // self._cpu, memory // self._memory)) * self._suits[rows]
+        by_others = np.minimum(cpu // self._cpu + self._no_cpu, memory // self._memory + self._no_memory)
+        pods = np.minimum(by_devices, by_others) * self._suits[rows]
         worth: Ints = ((whole * WHOLE_GPU + in_pieces) * (pods > 0) + pods * self._size * self._gpus) @ self._weights
         return worth
 

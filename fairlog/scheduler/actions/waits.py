@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING
 
 from fairlog.events.catalog import tag_of
 from fairlog.events.decisions import JobsWaiting
+from fairlog.events.specs import GPU
 from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.placement import fits
+from fairlog.scheduler.model.jobs import Shape
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.nodes import Constraint
 from fairlog.scheduler.model.room import RoomIndex
+from fairlog.scheduler.model.vectors import GPU_LANE, ONE_GPU
 from fairlog.scheduler.state import State
 
 if TYPE_CHECKING:
@@ -41,10 +44,20 @@ class Shortfalls:
                 self._roomiest[key] = max(rooms, default=None)
             if (room := self._roomiest[key]) is None:
                 return "", 0
+            if shape.fraction:
+                return self._for_fraction(index, shape, room)
             if not shape.fits(room):
                 return self._lanes.lack(room, shape.amount, shape.asked)
         need = group.template.node_need
         return self._lanes.lack(index.total, need.amount, need.asked)
+
+    def _for_fraction(self, index: RoomIndex, shape: Shape, roomiest: int) -> tuple[str, int]:
+        """What it lacks beside a GPU that could take it, or else what the widest piece of one lacks."""
+        pieces = index.pieces_for(shape)
+        rooms = [index.room_for(shape, node) for node, piece in pieces.items() if piece >= shape.fraction]
+        if (room := max([roomiest, *map(self._lanes.clamp, rooms)])) & GPU_LANE >= ONE_GPU:
+            return self._lanes.lack(room, shape.amount, shape.asked)
+        return GPU, shape.fraction - max([piece for piece in pieces.values() if piece < shape.fraction], default=0)
 
 
 def note_reason(agenda: Agenda, group: Group, reason: Reason) -> None:

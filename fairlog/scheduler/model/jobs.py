@@ -28,6 +28,7 @@ FINAL_PHASES: Final = ("succeeded", "failed", "cancelled")
 SUBMISSION_STEP: Final = 1 << 10
 PRIORITY_SHIFT: Final = 60
 SUBMISSION_MASK: Final = (1 << PRIORITY_SHIFT) - 1
+ENDLESS: Final = 1 << 50  # above any time limit
 by_rank = attrgetter("rank")
 
 
@@ -44,12 +45,13 @@ class Shape(Ask):
 class Template:
     __slots__ = (
         "accepted", "admitted_through", "checked", "elastic", "full", "group", "groups", "grows", "holds", "jobs",
-        "minimum", "need", "node_need", "packed", "pools", "preemptible", "priority_class", "reason", "seat_key",
-        "shapes", "spec", "wanted",
+        "length", "minimum", "need", "node_need", "packed", "pools", "preemptible", "priority_class", "reason",
+        "seat_key", "shapes", "spec", "wanted",
     )  # fmt: skip
     # These follow from the spec and the settings; see `State.derive`.
     priority_class: PriorityClass
     preemptible: bool
+    length: int  # while short jobs are favoured, its time limit or ENDLESS; else 0
     shapes: tuple[Shape, ...]  # by task
     minimum: tuple[tuple[int, int], ...]  # task number and pods, for the tasks that need any
     wanted: tuple[int, ...]  # pods by task
@@ -72,6 +74,12 @@ class Template:
         self.reason: tuple[str, str, int, str] | None = None  # the last `JobsWaiting`, while any job waits
         self.accepted: object = None  # the settings under which such jobs were last found valid
         self.checked = -1  # the cluster's epoch at which `pools` was found right
+
+    def place_in_line(self, rank: int) -> int:
+        """A rank with the length between the priority and the submission."""
+        if not self.length:
+            return rank
+        return (rank >> PRIORITY_SHIFT) * 2 * ENDLESS + self.length << PRIORITY_SHIFT | rank & SUBMISSION_MASK
 
     def waiting_groups(self) -> list[Group]:
         return [group for group in (self.group, *self.groups.values()) if group.jobs and not group.surplus]

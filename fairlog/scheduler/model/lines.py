@@ -71,7 +71,10 @@ class Group:
     def move(self) -> None:
         """Takes the place of its first job."""
         old = self.rank
-        self.rank = new = self.jobs[0].rank + self.task
+        new = self.jobs[0].rank + self.task
+        if self.template.length:
+            new = self.template.place_in_line(new)
+        self.rank = new
         for line in self.lines:
             ranks = line.ranks
             at = bisect_left(ranks, old)

@@ -179,6 +179,11 @@ class RoomIndex:
                 if shape.fits(room):
                     yield node, room
 
+    def pieces_for(self, shape: Shape) -> dict[Node, int]:
+        """The widest piece of a shared GPU on each node that suits the pod."""
+        nodes = (node for node in self._shared if node in self.key_of and node in shape.constraint.nodes)
+        return {node: max(0, node.devices.widest(self.uses)) for node in nodes if node.devices and self.uses}
+
     def room_for(self, shape: Shape, node: Node) -> int:
         return self.measure(node) + ONE_GPU * self._has_piece(shape, node)
 
