@@ -1,9 +1,10 @@
 """Learns which GPU pods are common, for `packing.py`. Only while some job asks for a fraction."""
 
 from collections import Counter
+from math import isqrt
 
 from fairlog.events.decisions import MixLearned
-from fairlog.events.specs import GPU, Task
+from fairlog.events.specs import GPU, WHOLE_GPU, Task, gpu_fraction
 from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.model.jobs import SUBMISSION_STEP
 from fairlog.scheduler.model.nodes import Constraint
@@ -30,7 +31,9 @@ def learn_mix(agenda: Agenda) -> None:
 
 
 def _weigh(state: State) -> tuple[tuple[Task, int], ...]:
-    """A kind counts by its pods, and the more the fewer of the GPUs it accepts, so that others leave those alone."""
+    """A kind counts by the square root of its pods, so that rare ones still matter. It counts the more the smaller its
+    fraction, as those fill what others leave, and the fewer of the GPUs it accepts, so that others leave those alone.
+    """
     pods: Counter[Task] = Counter()
     constraints: dict[Task, Constraint] = {}
     for template in state.templates.values():
@@ -46,5 +49,7 @@ def _weigh(state: State) -> tuple[tuple[Task, int], ...]:
     for kind in sorted(pods, key=lambda kind: (-pods[kind], kind))[:KINDS]:
         own = accepted[constraints[kind]] or total or 1
         scarcity = min(16 * total * total // (own * own), 16 * MAX_SCARCITY)
-        mix.append((kind, min(pods[kind] * max(scarcity, 16), MAX_WEIGHT)))
+        size = gpu_fraction(kind.resources) or WHOLE_GPU
+        weight = isqrt(64 * pods[kind]) * max(scarcity, 16) * WHOLE_GPU // size
+        mix.append((kind, min(weight, MAX_WEIGHT)))
     return tuple(mix)
