@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from fairlog.events.specs import CPU, MEMORY, in_user_units
+from fairlog.events.specs import CPU, MEMORY, gpu_fraction, in_user_units
 from fairlog.replay.check.cluster import Cluster
 from fairlog.replay.check.model import WHOLE_POOL, Account, Job, Kind, Node, Reservation, Tally
 
@@ -76,7 +76,8 @@ def binding_reservation(cluster: Cluster, job: Job, pool: str) -> Reservation | 
     reservation = cluster.reservations.get(pool)
     if reservation is None or reservation.job is job:
         return None
-    limit_ms = job.kind.spec.time_limit_ms
+    is_fraction = gpu_fraction(job.kind.spec.tasks[0].resources)  # whose GPU no time limit frees
+    limit_ms = 0 if is_fraction else job.kind.spec.time_limit_ms
     if limit_ms and reservation.start_ms is not None and cluster.now_ms + limit_ms <= reservation.start_ms:
         return None
     return reservation

@@ -45,7 +45,8 @@ def _look(state: State, job: Job, pool: Pool, lease: JobLeased) -> tuple[Facts, 
         lines.append(f"It had the pool's reservation, after {span(state.now - state.blocked[job])} blocked.")
     elif reservation and (reserved := {node for _, node in reservation.spots}) & set(fitting):
         owner, start_ms = reservation.job.name or reservation.job.id, reservation.start_ms
-        if reserved & set(chosen) and start_ms and spec.time_limit_ms and state.now + spec.time_limit_ms <= start_ms:
+        limit_ms = 0 if job.template.shapes[0].fraction else spec.time_limit_ms
+        if reserved & set(chosen) and start_ms and limit_ms and state.now + limit_ms <= start_ms:
             lines.append(f"It was backfilled: its time_limit ends before {owner}'s reserved start, {when(start_ms)}.")
         else:
             lines.append(f"Room on {listing(sorted(node.name for node in reserved))} was reserved for {owner}.")

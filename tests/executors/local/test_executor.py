@@ -43,8 +43,9 @@ class World:
         self.scheduler = Scheduler(self.log, leadership, lambda: time.time_ns() // 10**6 + self.skew_ms)
         self.client = Client(self.log, confirm=False)
 
-    def executor(self):
-        return self.stack.enter_context(closing(LocalExecutor(self.executors_log, local_node("n", {"cpu": 4}))))
+    def executor(self, **resources):
+        node = local_node("n", {"cpu": 4, **resources})
+        return self.stack.enter_context(closing(LocalExecutor(self.executors_log, node)))
 
     def submit(self, command, **keys):
         return self.client.submit(command=command, workdir=self.folder, **keys)[0].job_id
@@ -162,3 +163,17 @@ def test_after_an_expiry_it_vouches_for_the_cycle_only_once_the_old_pod_is_gone(
     (world.folder / "go").touch()
     world.run(executor, until=lambda: world.state(job) == "succeeded")
     assert (world.folder / "runs").read_text() == "ran\nran\n"
+
+
+def test_fractions_share_a_gpu_that_no_other_pod_has_even_after_a_restart(world):
+    def start(executor, name, gpu):
+        command = f"echo $CUDA_VISIBLE_DEVICES > {name}.new; mv {name}.new {name}; {AWAIT_GO}"
+        world.submit(command, resources={"gpu": gpu})
+        world.run(executor, until=lambda: world.exists(name))
+        return (world.folder / name).read_text().strip()
+
+    old = world.executor(gpu=3)
+    whole, first = start(old, "whole", 1), start(old, "first", 0.6)
+    new = world.executor(gpu=3)
+    assert start(new, "joins", 0.4) == first
+    assert len({whole, first, start(new, "apart", 0.4)} - {""}) == 3

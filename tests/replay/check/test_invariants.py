@@ -3,6 +3,7 @@
 import pytest
 
 from fairlog.events.decisions import (
+    DeviceChosen,
     ForeignHoldSet,
     HoldReleased,
     JobBlocked,
@@ -23,7 +24,7 @@ from fairlog.events.inputs import (
     NodeCordoned,
     NodeRemoved,
 )
-from fairlog.events.specs import CLUSTER, NODE_NAME, RUNS_IMAGES, Selector, Task
+from fairlog.events.specs import CLUSTER, GPU, NODE_NAME, RUNS_IMAGES, Selector, Task
 from fairlog.replay.check import Checker, Invariant
 from tests.replay.check.written import (
     MINUTE,
@@ -51,6 +52,40 @@ def case(invariant, cycle, jobs, words, *arguments):
         return write
 
     return register
+
+
+def part(name, thousandths, **fields):
+    return job(name, tasks=(Task(resources=((GPU, thousandths),)),), **fields)
+
+
+@case("overfull_node", 1, "b", "which has 0.4 left of its shared GPU 0")
+def two_fractions(log, wrong):
+    decided = [DeviceChosen("a", 0), lease("a"), DeviceChosen("b", 0), lease("b")]
+    log.cycle([node(gpu=2), part("a", 600), part("b", 401 if wrong else 400)], decided)
+
+
+@case("overfull_node", 1, "c", "takes 1 nvidia.com/gpu on node n, which has 0 free")
+def a_whole_gpu_beside_fractions(log, wrong):
+    decided = [DeviceChosen("a", 0), lease("a"), DeviceChosen("b", int(wrong)), lease("b"), lease("c")]
+    log.cycle([node(gpu=2), part("a", 100), part("b", 100), job("c", gpu=1)], decided)
+
+
+@case("overfull_node", 1, "b", "takes 1 nvidia.com/gpu on node n, which has 0 free")
+def a_device_too_many(log, wrong):
+    decided = [DeviceChosen("a", 0), lease("a"), DeviceChosen("b", int(wrong)), lease("b")]
+    log.cycle([node(gpu=1), part("a", 100), part("b", 100)], decided)
+
+
+@case("overfull_node", 1, "a", "no device was chosen")
+def a_fraction_without_a_device(log, wrong):
+    log.cycle([node(gpu=1), part("a", 100)], [[] if wrong else DeviceChosen("a", 0), lease("a")])
+
+
+@case("left_waiting", 2, "b", "waits beside free room")
+def a_fraction_beside_a_piece(log, wrong):
+    decided = [admitted("b"), DeviceChosen("a", 0), lease("a")]
+    log.cycle([node(gpu=1), part("a", 600), part("b", 400 if wrong else 401)], decided)
+    log.cycle()
 
 
 @case("overfull_node", 1, "b", "takes 2 cpu on node n, which has 1 free")
