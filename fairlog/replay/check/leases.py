@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from fairlog.events.specs import GPU, WHOLE_GPU, gpu_fraction, in_user_units
 from fairlog.replay.check.cluster import Cluster
-from fairlog.replay.check.devices import PODS, PROMISED
+from fairlog.replay.check.devices import LIVE, PODS, PROMISED
 from fairlog.replay.check.findings import Fault, Invariant
 from fairlog.replay.check.limits import binding_reservation, broken_cap, broken_rate_cap, within_guarantee
 from fairlog.replay.check.model import Hold, Job, Node, Pod, Spot, Tally, by_node, total, without_gpu
@@ -141,7 +141,8 @@ def _promises(cluster: Cluster, job: Job, spots: list[Spot], hold: Hold | None) 
             yield Invariant.OVERFULL_NODE, "it asks for a fraction of a GPU, and no device was chosen"
         elif not (hold and hold.device == job.device and node in own):
             own.get(node, Tally()).pop(GPU, None)
-            yield from _on_device(job, spots[0], PROMISED, Invariant.HOLD_BROKEN)
+            overfull = list(_on_device(job, spots[0], [LIVE], Invariant.OVERFULL_NODE))
+            yield from overfull or _on_device(job, spots[0], PROMISED, Invariant.HOLD_BROKEN)
     reservation = binding_reservation(cluster, job, pool)
     if reservation and (
         cluster.class_of(kind).priority > cluster.class_of(reservation.job.kind).priority

@@ -14,6 +14,7 @@ from fairlog.executors.simulated_training import Phase, Training
 from fairlog.ingester.files import load_documents
 from fairlog.replay.traces import values
 from fairlog.replay.traces.model import Trace, TraceJob
+from fairlog.replay.traces.table import read_rows
 from fairlog.replay.traces.values import cell
 
 COLUMNS = ("name", "time", "application")
@@ -64,7 +65,7 @@ def read(text: str, trace: Trace, applications_file: str | None) -> None:
     trace.machine = ((GPU, NODES * GPUS_IN_A_NODE * 1000),)
     trace.node_resources = ((GPU, GPUS_IN_A_NODE * 1000),)
     trace.notes.append("as in Pollux's simulator, the scheduler runs every 60 s and each start loses 30 s")
-    rows = rows_of(text, max(",;", key=text.lstrip().partition("\n")[0].count), trace)
+    rows = read_rows(text, trace.file)
     header = [name.lower() for name in next(rows)[1]]
     for line, cells in rows:
         with trace.row(f"line {line}"):

@@ -23,6 +23,7 @@ from fairlog.scheduler.state import State
 
 Standing = tuple[bool, int]  # within a guarantee, and the class's priority: the first two keys of the order
 PATIENCE = 2  # time limits
+UNLIMITED_COUNTS_AS_MS = 86_400_000
 
 
 def standing(seat: Seat, group: Group) -> Standing:
@@ -31,7 +32,7 @@ def standing(seat: Seat, group: Group) -> Standing:
 
 def patience(job: Job) -> int:
     """How much later its wait begins to count, where short jobs are favoured."""
-    return PATIENCE * job.template.spec.time_limit_ms if job.template.length else 0
+    return PATIENCE * (job.template.spec.time_limit_ms or UNLIMITED_COUNTS_AS_MS) if job.template.length else 0
 
 
 def next_due(state: State) -> int | None:

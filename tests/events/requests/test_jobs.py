@@ -81,7 +81,7 @@ def test_an_array_numbers_its_jobs():
         ({"resouces": {}}, "resouces: unknown key; did you mean resources?"),
         ({"cpu": 1}, "cpu: unknown key; amounts go under resources"),
         ({"tasks": [{"name": "a", "replica": 1}]}, "tasks[0].replica: unknown key; did you mean replicas?"),
-        ({"resources": {"gpu": 0.5}}, "resources.gpu: fractions of a GPU"),
+        ({"resources": {"gpu": 1.5}}, "resources.gpu: a fraction of a GPU is part of one device"),
         ({"resources": {"gpu": 1, GPU: 1}}, "resources.gpu: this is another name"),
         ({"resources": {"CPU": 1}}, "did you mean cpu?"),
         ({"resources": {"memory": "512m"}}, "did you mean Mi?"),

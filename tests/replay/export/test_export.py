@@ -125,7 +125,7 @@ def test_every_sort_of_decision_is_exported_and_passes(tmp_path):
     """Runs a sample of the cycles of random histories, and each that has a new sort of decision, with the next."""
     unseen = {tag for tag, each in EVENT_TYPES.items() if each.layout.__module__ == decisions.__name__}
     choice, keys = random.Random(1), set()
-    for seed in range(400):
+    for seed in range(2000):
         write_history(seed, tmp_path / str(seed))
         with EmbeddedLog(tmp_path / str(seed)) as log:
             was_new = False

@@ -10,4 +10,4 @@ steps:
   - expect: {running: {half: 1, quarters: 6}, preempted: {quarters: 2}}
   - submit: {name: whole, priority_class: high, resources: {gpu: 1}}
   - cycle: settle
-  - expect: {running: {half: 1, whole: 1, quarters: 2}, preempted: {quarters: 6}}
+  - expect: {running: {half: 1, whole: 1, quarters: 2}, preempted: {quarters: 4}}

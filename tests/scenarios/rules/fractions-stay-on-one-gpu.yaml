@@ -9,10 +9,10 @@ steps:
   - submit: {name: whole, resources: {gpu: 1}}
   - cycle: settle
   - expect: {running: {first: 1, second: 1, joins: 1, spans: 0, whole: 0}}
-  - cancel: spans
-  - finish: first
+  - cancel: {job: spans, count: 1}
+  - finish: {job: first, count: 1}
   - cycle: settle
   - expect: {running: {whole: 0}}
-  - finish: joins
+  - finish: {job: joins, count: 1}
   - cycle: settle
   - expect: {running: {second: 1, whole: 1}}

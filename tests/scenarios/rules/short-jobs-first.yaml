@@ -16,6 +16,6 @@ steps:
   - advance: 3h
   - cycle: settle
   - expect: {state: {medium: succeeded}, running: {unbounded: 0, wide: 0}}
-  - finish: old
+  - finish: {job: old, count: 1}
   - cycle: settle
   - expect: {running: {wide: 1, unbounded: 0}}
