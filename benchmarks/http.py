@@ -115,6 +115,7 @@ def pages(folder):
         requests["jobs/{job}"] = [f"jobs/{job_id_for(number)}" for number in range(0, JOBS, JOBS // 5)]
         cycles = [round(last * part) for part in (0.5, 0.95, 0.3, 0.85, 0.7)]
         requests |= {f"{path}?cycle=N": [f"{path}?cycle={cycle}" for cycle in cycles] for path in SLIDER}
+        requests["jobs?sort=name&cycle=N"] = [f"jobs?sort=name&cycle={cycle}" for cycle in cycles]
         for title, paths in requests.items():
             timings = [api.timed(api.get, path) for path in paths]
             row(f"`{title}`", *(duration(median(each)) for each in zip(*timings, strict=True)))

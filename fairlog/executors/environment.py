@@ -30,6 +30,11 @@ def is_distributed(job: Job, payload: Mapping[str, Any]) -> bool:
     return bool(payload.get("frameworks", {}).keys() - {"armada"}) or _may_have_peers(job)
 
 
+def is_in_a_cluster(job: Job) -> bool:
+    """A Kubernetes node is named CLUSTER/NODE."""
+    return any("/" in pod.node.name for pod in job.pods.values())
+
+
 def waits_for_others(pod: Pod, payload: Mapping[str, Any]) -> bool:
     """Whether a task that this pod's starts after has a pod that is not running yet."""
     tasks = pod.job.template.spec.tasks
@@ -47,7 +52,7 @@ def _all_members(tasks: tuple[Task, ...]) -> list[Member]:
     return [(number, index) for number, task in enumerate(tasks) for index in range(task.replicas)]
 
 
-def _members(job: Job) -> list[Member]:
+def members_of(job: Job) -> list[Member]:
     """A job of one size has them all, so a pod that ends early changes nobody's rank."""
     if job.template.grows:
         return sorted((pod.task, pod.index) for pod in job.pods.values() if not pod.stopping)
@@ -63,7 +68,7 @@ class Peers:
         self._pod, self._job, self._host, self._shared_hosts = pod, pod.job, host, shared_hosts
         self._frameworks: Mapping[str, Mapping[str, Any]] = payload.get("frameworks", {})
         self._tasks = [task.name for task in pod.job.template.spec.tasks]
-        self._members = _members(pod.job)
+        self._members = members_of(pod.job)
         self._rank = self._rank_of((pod.task, pod.index))
 
     def facts(self) -> dict[str, str]:
@@ -179,6 +184,8 @@ class Peers:
             "MASTER_PORT": self._port("adaptdl"),
             "CHECKPOINT_PATH": options["checkpoint_path"],
             "SHARE_PATH": options["share_path"],
+            "SUPERVISOR_URL": options.get("supervisor_url", ""),
+            "SCHED_VERSION": "0.0.0" if options.get("supervisor_url") else "",  # which goes with any library
         }
         return {f"ADAPTDL_{name}": value for name, value in variables.items() if value != ""}
 

@@ -12,6 +12,8 @@ from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log, Stream
 from fairlog.events.records import Heartbeat, unpack_batches
 from fairlog.events.specs import unpack_payload
+from fairlog.executors.environment import is_in_a_cluster
+from fairlog.executors.supervisor import supervisor_url
 from fairlog.ingester.publisher import Publisher
 from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.model.jobs import Job, Pod
@@ -94,7 +96,11 @@ class Link:
         return job.pods.get(key[1]) if job else None
 
     def payload(self, job: Job) -> dict[str, Any]:
-        return unpack_payload(self._payloads(job.record)[job.id])
+        payload = unpack_payload(self._payloads(job.record)[job.id])
+        if "adaptdl" in payload.get("frameworks", {}):
+            url = supervisor_url(self._log.data_dir, job.id, on_this_machine=not is_in_a_cluster(job))
+            payload["frameworks"]["adaptdl"]["supervisor_url"] = url
+        return payload
 
     def report(self, type: str, **keys: Any) -> None:
         self._reports.append({"type": type, **keys})

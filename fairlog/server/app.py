@@ -17,7 +17,7 @@ from fairlog.server.backend import Backend, Caller
 from fairlog.server.guard import Guard, Limits
 from fairlog.server.metrics import scrape
 from fairlog.server.replies import Error, Refused, error_reply, reply
-from fairlog.server.routes import changes, cluster, events, jobs, sql
+from fairlog.server.routes import adaptdl, changes, cluster, events, jobs, sql
 
 API = "/api/v1"
 CONSOLE = Path(__file__).with_name("console")
@@ -34,6 +34,7 @@ def create_app(backend: Backend, limits: Limits | None = None) -> ASGIApp:
     }
     for routes in (changes, jobs, cluster, sql, events):
         app.include_router(routes.router, prefix=API, responses=errors)
+    app.include_router(adaptdl.router)
     described = cache(lambda: spec.document(app))
     app.get(f"{API}/openapi.json", include_in_schema=False)(lambda: reply(described()))
     app.get("/healthz", include_in_schema=False)(_healthy)

@@ -18,12 +18,21 @@ from fairlog.projections.query import Parameters, Session, keep_warm
 from fairlog.replay.history import History
 from fairlog.server.metrics import CycleTimes
 from fairlog.server.replies import reply
+from fairlog.server.tally import Tally
 from fairlog.server.tokens import Token, Tokens
 from fairlog.server.workers import Workers
 
 T = TypeVar("T")
 # How many run at once in each lane, and how many of those one token may have.
-LANES = {"pages": (6, 4), "streams": (2, 1), "output": (8, 4), "sql": (4, 2), "replay": (3, 2), "writes": (128, 96)}
+LANES = {
+    "pages": (6, 4),
+    "streams": (2, 1),
+    "output": (8, 4),
+    "sql": (4, 2),
+    "replay": (3, 2),
+    "writes": (128, 96),
+    "adaptdl": (1, 1),
+}
 JSON_COLUMNS = frozenset(("labels", "resources", "guarantee", "limits", "detail"))
 WARM_QUERIES = 4
 ANSWERS_KEPT = 256
@@ -41,6 +50,7 @@ class Backend:
         self.log, self.history, self.tokens, self.workers = log, History(log), Tokens(log), Workers(log.address)
         self.answers: dict[object, pyarrow.Table] = {}
         self.cycle_times = CycleTimes(log)
+        self.job_key, self.hints = self.tokens.job_key(), Tally(60)
         self.stopping = threading.Event()
         self.lanes = {lane: CapacityLimiter(total) for lane, (total, _) in LANES.items()}
         self.turns: dict[str, dict[str, Semaphore]] = defaultdict(

@@ -1,6 +1,5 @@
 """What every request passes first: its token, its rate and its size. Every reply gets strict headers."""
 
-import time
 from collections import Counter
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fairlog.errors import FairlogError
 from fairlog.server.replies import Refused, error_reply
+from fairlog.server.tally import Tally
 from fairlog.server.tokens import Tokens
 
 NEED_A_TOKEN = ("/api/", "/metrics")
@@ -35,7 +35,7 @@ class Limits(NamedTuple):
 class Guard:
     def __init__(self, app: ASGIApp, tokens: Tokens, limits: Limits) -> None:
         self._app, self._tokens, self._limits = app, tokens, limits
-        self._second, self._begun, self._open = 0, Counter[str](), Counter[str]()
+        self._begun, self._open = Tally(1), Counter[str]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -70,12 +70,9 @@ class Guard:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not (token := self._tokens.find(secret.strip())):
             raise Refused(401, "Authorization: expected `Bearer TOKEN`, with a token that has not been revoked")
-        if (second := int(time.monotonic())) != self._second:
-            self._second, self._begun = second, Counter()
-        if self._begun[token.name] >= self._limits.per_second or self._open[token.name] >= self._limits.at_once:
+        if self._begun.add(token.name) > self._limits.per_second or self._open[token.name] >= self._limits.at_once:
             bound = f"{self._limits.per_second:,} requests a second, and {self._limits.at_once} at once"
             raise Refused(429, f"a token may make {bound}; send jobs in lists")
-        self._begun[token.name] += 1
         self._open[token.name] += 1
         scope["token"], scope["secret"] = token, secret.strip()
         return token.name

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairlog.errors import BadInput
 from fairlog.events.requests.base import shown
-from fairlog.events.requests.raw import RawJobCancelled, RawJobReprioritized, RawJobSubmitted
+from fairlog.events.requests.raw import RawCurveReported, RawJobCancelled, RawJobReprioritized, RawJobSubmitted
 from fairlog.events.specs import Selector
 from fairlog.ingester.files import Document
 from fairlog.ingester.submission import Submission
@@ -43,6 +43,9 @@ def permitted(call: Call, checked: Submission) -> Submission:
         elif isinstance(request, RawJobCancelled | RawJobReprioritized):
             scopes = submitter.narrowed(request.selector())
             documents += [document._replace(data=document.data | scope) for scope in scopes]
+        elif isinstance(request, RawCurveReported):
+            submitter.check_jobs("job_id", [request.job_id])
+            documents.append(document)
         else:
             raise Refused(403, f"type: {request.type} needs a token with the role admin")
     jobs = [each for each in checked.requests if isinstance(each, RawJobSubmitted)]

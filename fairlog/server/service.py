@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import uvicorn
 
@@ -41,8 +41,10 @@ def serve(
         timeout_graceful_shutdown=GRACE_S,
     )
     server = uvicorn.Server(config)
-    with listening.bind() as listener, closing(backend.workers):
+    with listening.bind() as listener, closing(backend.workers), ExitStack() as stack:
         url = listening.url(listener.getsockname()[1])
+        if not listening.tls_cert:  # which a job may not trust, and AdaptDL dies of that
+            stack.enter_context(backend.tokens.announced(url))
         thread = threading.Thread(target=server.run, args=[[listener]])
         timer = threading.Thread(target=backend.cycle_times.follow, args=[backend.stopping])
         thread.start()

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from fairlog.errors import BadInput, FairlogError
 from fairlog.events.log import Log
+from fairlog.executors.supervisor import check_key, key_of, server_folder
 from fairlog.projections.manifest import stamp
 
 ROLES = ("read", "submit", "admin")
@@ -38,7 +39,7 @@ class Tokens:
     """Any process may change them, and a running server sees that at its next request."""
 
     def __init__(self, log: Log) -> None:
-        self.folder = log.data_dir / "server"
+        self.folder = server_folder(log.data_dir)
         self.first_file, self._file = self.folder / "token", self.folder / "tokens.json"
         self._loaded: tuple[str, dict[str, Token]] = "", {}
 
@@ -75,6 +76,21 @@ class Tokens:
             write_private(self.first_file, self.create(name if _NAME.fullmatch(name) else "owner", "admin") + "\n")
         secret = self.first_file.read_text().strip() if self.first_file.exists() else ""
         return secret if self.find(secret) else None
+
+    def job_key(self) -> str:
+        """From which AdaptDL jobs' secrets are made."""
+        check_key()
+        if not key_of(self.folder.parent):
+            write_private(self.folder / "key", secrets.token_hex(32))
+        return key_of(self.folder.parent)
+
+    @contextmanager
+    def announced(self, url: str) -> Iterator[None]:
+        """Tells this machine's executors where the server is, for as long as it runs."""
+        write_private(self.folder / "url", url)
+        with (self.folder / "url").open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            yield
 
     def _by_hash(self) -> dict[str, Token]:
         if (now := stamp(self._file)) != self._loaded[0]:

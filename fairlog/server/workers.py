@@ -10,11 +10,15 @@ from queue import Empty, LifoQueue
 from typing import Any
 
 from fairlog.errors import BadInput, FairlogError
+from fairlog.executors.environment import is_in_a_cluster, members_of
+from fairlog.executors.kubernetes.manifest import host_of as kubernetes_host
+from fairlog.executors.local.launch import host_of as local_host
 from fairlog.ingester.files import parse_documents
 from fairlog.projections.query import keep_warm
 from fairlog.replay.history import History
 from fairlog.replay.layout import layout
 from fairlog.scheduler.follower import Follower
+from fairlog.scheduler.state import State
 from fairlog.server.replies import encode
 
 TIME_LIMIT_S = 120
@@ -99,14 +103,28 @@ def whatif(
 
 
 def nodes(history: History, cycle: int | None, at: str | None, limit: int) -> object:
-    """It keeps its state, since the next request is usually for the same cycle or a later one."""
+    wanted = history.locate(cycle, at).cycle if (cycle, at) != (None, None) else history.last_cycle()
+    return layout(_state(history, wanted), limit)
+
+
+def hosts(history: History, job_id: str, first_lease: int) -> list[str]:
+    """By rank, as the job's executor names them. Empty until all of the attempt with that lease have started."""
+    job = _state(history, history.last_cycle()).jobs.get(job_id)
+    pods = [pod for pod in job.pods.values() if not pod.stopping] if job else []
+    if not job or not all(pod.started for pod in pods) or not any(pod.lease >= first_lease for pod in pods):
+        return []
+    host = kubernetes_host if is_in_a_cluster(job) else local_host
+    return [host(job, member) for member in members_of(job)]
+
+
+def _state(history: History, wanted: int) -> State:
+    """It is kept, since the next request is usually for the same cycle or a later one."""
     global _follower
     follower, _follower = _follower, None
-    wanted = history.locate(cycle, at).cycle if (cycle, at) != (None, None) else history.last_cycle()
     if follower:
         follower.close()
     start = (follower.state, follower.cursor) if follower else None
     is_near = follower and 0 <= wanted - follower.cursor.cycle <= CYCLES_FOLLOWED
     follower = Follower(history.log, until_cycle=wanted, start=start if is_near else None)
     state, _follower = follower.catch_up(), follower
-    return layout(state, limit)
+    return state

@@ -8,7 +8,7 @@ import pytest
 from fastapi import Response
 
 from fairlog.errors import BadInput
-from fairlog.server import guard
+from fairlog.server import guard, tally
 from fairlog.server.listening import Listening
 from fairlog.server.tokens import Tokens
 from tests.support.command_line import CommandLine
@@ -50,7 +50,7 @@ def test_a_large_body_is_refused_whether_or_not_it_states_its_size(tokens):
 
 @pytest.mark.parametrize("limits", [guard.Limits(per_second=2), guard.Limits(at_once=2)])
 def test_each_token_has_its_own_rate(tokens, limits, monkeypatch):
-    monkeypatch.setattr(guard, "time", SimpleNamespace(monotonic=lambda: 1.0))
+    monkeypatch.setattr(tally, "time", SimpleNamespace(monotonic=lambda: 1.0))
     busy, quiet = (tokens.create("a", "read"), b""), (tokens.create("b", "read"), b"")
     assert statuses(tokens, limits, busy, busy, busy, quiet) == [200, 200, 429, 200]
 

@@ -58,6 +58,7 @@ def test_a_submitter_cannot_touch_other_queues(api, alice):
         ("events", {"type": "job_submitted", **own, "sender": "root"}),
         ("events", {"type": "job_cancelled", "job_id": theirs}),
         ("events", {"type": "pod_ended", "job_id": theirs, "lease": 0, "outcome": "failed"}),
+        ("events", {"type": "curve_reported", "job_id": theirs, "progress": 0.5}),
         ("queues", {"queues": [{"name": "other", "parent": "lab"}]}),
         ("nodes/here/drain", None),
     ]

@@ -39,7 +39,7 @@ def pod_for(lease: Pod, payload: Mapping[str, Any], queue: QueueSpec, owner: str
     policy.check(queue, template, payload.get("ingress", ()))
     _add_resources(spec, lease)
     _add_lease(spec, lease)
-    peers = Peers(lease, payload, partial(_host, job))
+    peers = Peers(lease, payload, partial(host_of, job))
     _add_variables(spec, peers, hide_gpus="privileged" not in queue.allow)
     if is_distributed(job, payload):
         spec["hostname"], spec["subdomain"] = _hostname(job, (lease.task, lease.index)), job.id
@@ -72,7 +72,7 @@ def _hostname(job: Job, member: Member) -> str:
     return f"{name}-{index}" if DNS_LABEL.fullmatch(name) and len(name) < 56 else f"{task}task-{index}"
 
 
-def _host(job: Job, member: Member) -> str:
+def host_of(job: Job, member: Member) -> str:
     return f"{_hostname(job, member)}.{job.id}"
 
 

@@ -22,7 +22,7 @@ def launch_for(pod: Pod, payload: Mapping[str, Any], devices: Sequence[str], rep
         raise CannotStart("this node runs processes, not images")
     if not process.get("command"):
         raise CannotStart("the job names no command")
-    peers = Peers(pod, payload, partial(_host, pod.job), shared_hosts=True)
+    peers = Peers(pod, payload, partial(host_of, pod.job), shared_hosts=True)
     environment = {
         **{name: value for name, value in os.environ.items() if name in INHERITED or name.startswith("LC_")},
         **peers.framework_variables(),
@@ -42,7 +42,7 @@ def _from_home(path: str) -> Path:
     return Path.home() / os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises for an unknown user)
 
 
-def _host(job: Job, member: Member) -> str:
+def host_of(job: Job, member: Member) -> str:
     """A node is named after its machine, unless someone says otherwise."""
     if len({pod.node for pod in job.pods.values()}) == 1:
         return "127.0.0.1"

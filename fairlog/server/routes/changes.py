@@ -111,14 +111,14 @@ async def _write(
     body = await call.request.body()
 
     def work() -> Response:
-        checked = permitted(call, check(_document(body)))
+        checked = permitted(call, check(document_of(body)))
         client = Client(call.backend.log, sender=call.token.name, on_note=lambda _: None, **waiting)
         return reply(answer(client.send(checked), checked))
 
     return await call.run("writes", work)
 
 
-def _document(body: bytes) -> Document:
+def document_of(body: bytes) -> Document:
     """Always wrapped: bare text would be taken for the name of a file on this machine."""
     try:
         return Document(parse_json(body.decode("utf-8-sig") or "{}"))

@@ -1,0 +1,55 @@
+"""The address at which an AdaptDL job reaches the server. Its library sends no token, so the address holds a secret.
+
+The server and the executors share a key, from which each works out every job's own secret.
+"""
+
+import fcntl
+import hmac
+import os
+from pathlib import Path
+
+from fairlog.errors import BadInput
+
+URL_VARIABLE, KEY_VARIABLE = "FAIRLOG_SERVER_URL", "FAIRLOG_SERVER_KEY"
+SHORTEST_KEY = 16
+
+
+def server_folder(data_dir: Path) -> Path:
+    return data_dir / "server"
+
+
+def key_of(data_dir: Path) -> str:
+    """Empty if no server has run on this machine, and none is named."""
+    if key := os.environ.get(KEY_VARIABLE):
+        return key
+    file = server_folder(data_dir) / "key"
+    return file.read_text() if file.exists() else ""
+
+
+def check_key() -> None:
+    if 0 < len(os.environ.get(KEY_VARIABLE, "")) < SHORTEST_KEY:
+        raise BadInput(f"{KEY_VARIABLE}: expected at least {SHORTEST_KEY} random characters")
+
+
+def secret_of(key: str, job_id: str) -> str:
+    return hmac.new(os.fsencode(key), job_id.encode(), "sha256").hexdigest()[:32]
+
+
+def supervisor_url(data_dir: Path, job_id: str, *, on_this_machine: bool) -> str:
+    """Empty if the job can reach no server. It then runs without one, and sends no hints."""
+    url = os.environ.get(URL_VARIABLE) or (_running_here(data_dir) if on_this_machine else "")
+    key = key_of(data_dir)
+    return f"{url.rstrip('/')}/adaptdl/{job_id}/{secret_of(key, job_id)}" if url and key else ""
+
+
+def _running_here(data_dir: Path) -> str:
+    """A server holds a lock on the file with its address for as long as it runs."""
+    try:
+        with (server_folder(data_dir) / "url").open() as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return file.read()
+    except FileNotFoundError:
+        pass
+    return ""
