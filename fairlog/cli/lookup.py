@@ -11,7 +11,7 @@ from fairlog.errors import BadInput
 from fairlog.events.decisions import JobEnded
 from fairlog.events.log import Log
 from fairlog.executors.tail import News, Source, tail
-from fairlog.projections.lookup import SHORTEST_PREFIX, Run, UnknownJob, ambiguous, find_jobs
+from fairlog.projections.lookup import Run, UnknownJob, ambiguous, begins_id, find_jobs
 from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.model.jobs import FINAL_PHASES
 from fairlog.scheduler.state import State
@@ -156,7 +156,7 @@ def _matching(word: str, jobs: dict[str, Named]) -> list[Named]:
     """The job with this id, or else all with this name, or else the one whose id begins so."""
     if exact := [jobs[word]] if word in jobs else [job for job in jobs.values() if job.name == word]:
         return exact
-    begun = [job for job in jobs.values() if job.job_id.startswith(word)] if len(word) >= SHORTEST_PREFIX else []
+    begun = [job for job in jobs.values() if begins_id(word, job.job_id)]
     return begun and [_only(word, begun)]
 
 

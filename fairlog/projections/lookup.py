@@ -66,6 +66,11 @@ def find_jobs(run: Run, word: str, cycle: int = EVER) -> list[Found]:
     return found
 
 
+def begins_id(word: str, job_id: str) -> bool:
+    """For jobs that no cycle has read, which are in no view."""
+    return word == job_id or (len(word) >= SHORTEST_PREFIX and job_id.startswith(word))
+
+
 def ambiguous(word: str, jobs: Sequence[str]) -> BadInput:
     """Each of `jobs` is a line that begins with an id."""
     lines = [*jobs[:SHOWN], *["and others, which `fairlog jobs` lists"] * (len(jobs) > SHOWN)]

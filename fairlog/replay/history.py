@@ -22,6 +22,13 @@ if TYPE_CHECKING:
     from fairlog.replay.whatif.cycle import CycleWhatIf
     from fairlog.replay.whatif.span import SpanWhatIf
 
+# For a job that has ended: its last preemption, or else its last lease, or else its end.
+_DECISIVE_CYCLE = """
+SELECT
+    coalesce(max(cycle) FILTER (type = 'job_preempted'), max(cycle) FILTER (type = 'job_leased'), max(cycle)) AS cycle
+FROM stored.events WHERE job_id = $id AND EXISTS (FROM stored.events WHERE job_id = $id AND type = 'job_ended')
+"""
+
 
 def _ignore(done: float) -> None:
     pass
@@ -164,6 +171,8 @@ class History:
         if job is not None:
             with Session(self.log) as session:
                 job = find_job(session.run, job, number).job_id
+                if cycle is None and at is None:
+                    number = session.run(_DECISIVE_CYCLE, {"id": job})["cycle"][0].as_py() or number
         return export_cycle(self.log, number, job, masked)
 
     def close(self) -> None:

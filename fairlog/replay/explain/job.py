@@ -8,7 +8,7 @@ from fairlog.events.decisions import JobLeased, JobPreempted
 from fairlog.events.history import open_records
 from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log, Stream
-from fairlog.projections.lookup import UnknownJob, find_job
+from fairlog.projections.lookup import UnknownJob, begins_id, find_job
 from fairlog.projections.query import Session
 from fairlog.replay.explain.explanation import Explanation
 from fairlog.replay.explain.placement import explain_placement
@@ -101,7 +101,8 @@ def _unread(timeline: Timeline, word: str) -> Explanation | None:
     log, last = timeline.log, timeline.last
     with closing(log.reader(Stream.EVENTS, last.events_end if last else 0)) as reader:
         rows = (row for records in iter(reader.read, []) for _, batch in open_records(records) for row in batch.events)
-        row = next((row for row in rows if row[-1] == SUBMITTED and word in row[:2]), None)
+        jobs = (row for row in rows if row[-1] == SUBMITTED)
+        row = next((row for row in jobs if word == row[1] or begins_id(word, row[0])), None)
     if not row:
         return None
     cause = "the next cycle will" if log.has_scheduler() else "no scheduler is running, and `fairlog up` starts one"

@@ -124,7 +124,8 @@ def test_a_stored_job_and_a_shared_name(play):
     history = play("steps: [{cycle: 1}]")
     with Client(history.log) as client:
         twins = client.submit([{"name": "twin", "command": "true"}] * 2)
-    assert "no scheduler is running" in history.explain(twins[0].job_id).summary
+    for word in (twins[0].job_id, twins[0].job_id[:8]):
+        assert "no scheduler is running" in history.explain(word).summary
     with closing(history.log.stand()) as candidacy:
         Scheduler(history.log, candidacy.elected(0)).run_cycle()
     with pytest.raises(BadInput, match=f"(?s)several jobs.*{twins[1].job_id}.*{twins[0].job_id}"):
