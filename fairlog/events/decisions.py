@@ -84,7 +84,7 @@ class RoomHeld(NamedTuple):
 
 class HoldReleased(NamedTuple):
     job_id: str
-    reason: str  # unusable or overdue
+    reason: str  # unusable, overdue, or elsewhere: it starts in another pool
     tag: int = 39
 
 

@@ -21,6 +21,7 @@ CAUSES = {
     "start_timeout": "a pod did not start within start_timeout",
     "drain": "its node was drained",
     "unusable": "it could no longer use it",
+    "elsewhere": "it starts in another pool",
     "overdue": "a victim was still there long after its grace period",
 }
 

@@ -44,10 +44,16 @@ class Round:
                 tiers.setdefault((True, seat.priority), []).append(seat)
         for tier in sorted(tiers, reverse=True):
             self._serve_tier(tier, tiers[tier])
-        if self.backfill.enabled and waiting and not self.agenda.is_full():
-            for seat in sorted([seat for seat in waiting if seat.line.groups], key=lambda seat: seat.line.ranks[0]):
+            if self.pool.timed and not self.pool.reservation and not tier[0] and tier > min(tiers):
+                self._reserve(tiers[tier], tier[1])  # what is due at once binds the lower classes in this round too
+        if waiting:
+            self._reserve(waiting)
+
+    def _reserve(self, seats: list[Seat], lowest_class: int | None = None) -> None:
+        if self.backfill.enabled and not self.agenda.is_full():
+            for seat in sorted([seat for seat in seats if seat.line.groups], key=lambda seat: seat.line.ranks[0]):
                 self.backfill.note(seat.account)
-            self.backfill.reserve()
+            self.backfill.reserve(lowest_class)
 
     def _serve_tier(self, tier: Standing, seats: list[Seat]) -> None:
         screen, backfill, rows = self._screen, self.backfill, self.agenda.rows
@@ -92,7 +98,7 @@ class Round:
             if scope is None:
                 self.lease(job, seat, spots)
                 return True
-        elif len(group.lines) > 1 and any(self._fits_another_pool(line.seat, group) for line in group.lines):
+        elif len(group.lines) > 1 and self.in_another_pool(job):
             return self._pass_over(job)
         elif job.template.spec.speedup and may_make_room(agenda, seat, group):
             self.left_to_resize[group] = None
@@ -114,8 +120,13 @@ class Round:
             self.agenda.recorder(job, self.pool.name, "passed_over")
         return False
 
-    def _fits_another_pool(self, seat: Seat, group: Group) -> bool:
-        return seat.pool is not self.pool and bool(self._rounds[seat.pool.name].free.spots(seat, group))
+    def in_another_pool(self, job: Job) -> tuple["Round", Seat, Spots] | None:
+        """Where its minimum fits free room there."""
+        for other in [self._rounds[name] for name in job.template.pools or () if name != self.pool.name]:
+            seat = other.pool.seat(job.template)
+            if spots := other.free.spots(seat, job.template.group, job):
+                return other, seat, spots
+        return None
 
     def lease(self, job: Job, seat: Seat, spots: Spots, device: int | None = None) -> None:
         agenda = self.agenda

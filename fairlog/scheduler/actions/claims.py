@@ -1,19 +1,21 @@
 """preempt and reclaim: the search for victims whose room lets a job's whole minimum start."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
 
 from fairlog.scheduler.actions.eviction_rules import EvictionRules
-from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, task_orders
+from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, room_in, task_orders
 from fairlog.scheduler.actions.victims import Victims
 from fairlog.scheduler.model.jobs import Job, Pod, Shape
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Account, Meter, Seat
 from fairlog.scheduler.model.room import FEW, RoomIndex
-from fairlog.scheduler.model.vectors import BELOW_DEVICES
+from fairlog.scheduler.model.vectors import BELOW_DEVICES, TIE_BITS
 from fairlog.scheduler.state import State
 
 # After this many nodes on which only the shares stood in the way, a reclaim looks for lone victims only.
 MAX_REFUSALS = 4
+MAX_SECOND_TRIES = 8  # for one claimant
 Donor = tuple[Seat, bool, int]  # whether its surplus pods are meant, and the lanes of which a victim must hold one
 
 
@@ -24,8 +26,8 @@ class Claim:
     """
 
     __slots__ = (
-        "_barred", "_ceiling", "_index", "_is_lone", "_reach", "_refusals", "_rooms", "_rules", "_state",
-        "_wasteful_above", "spots", "victims",
+        "_barred", "_ceiling", "_crowded_out", "_index", "_is_lone", "_reach", "_refusals", "_rooms", "_rules",
+        "_state", "_wasteful_above", "spots", "victims",
     )  # fmt: skip
     spots: Spots
     victims: Victims
@@ -37,29 +39,74 @@ class Claim:
         self._ceiling: int | None = None  # the highest class whose whole jobs may go; None for surplus pods only
         self._reach: dict[Seat | None, int] = {}
         self._refusals = 0
+        self._crowded_out: list[Pod] = []  # in the last attempt
         # One pod that only room keeps out has tried every node as it is, so only its victims' nodes can take it.
         self._is_lone = rules.group.pods == 1 and not rules.seat.caps
-        # In a namespace, jobs with more devices than the claimant asks for go last: those could be left idle.
+        # In a namespace and job priority, jobs with more devices than the claimant asks for go last.
         self._wasteful_above = rules.group.need.amount | BELOW_DEVICES
 
     def search(self, may_reclaim: bool) -> bool:
         rules = self._rules
         claimant = (rules.seat.priority, rules.group.surplus, rules.preempts, may_reclaim, bool(rules.guarantors))
-        for step in rules.donors.steps(*claimant):
+        for step in (steps := rules.donors.steps(*claimant)):
             rules.reclaims, rules.spares_within, self._ceiling = step
             if self._attempt():
-                if len(self.victims.chosen) > 1:
-                    self._spare_needless()
                 return True
+        return bool(steps and rules.donors.second_tries) and self._try_other_starts()
+
+    def _try_other_starts(self) -> bool:
+        """Small victims can use up what a share allows, leaving out the one that would do. So those left out go first.
+
+        So do victims on the claimant's own side, whose loss lowers the share that others are compared with.
+        """
+        donors = self._rules.donors
+        starts: list[tuple[Pod, ...]] = [()]
+        for tries, start in enumerate(starts):
+            if start:
+                if tries > MAX_SECOND_TRIES or not donors.second_tries:
+                    break
+                donors.second_tries -= 1
+                if self._attempt(start):
+                    return True
+            self._begin(None)
+            if all(self.victims.take(pod, self._ceiling) for pod in start):
+                largest = sorted(self._crowded_out, key=lambda pod: -pod.job.template.need.amount)
+                jobs = {pod.job: pod for pod in (*largest, *self._own_side()) if pod not in self.victims.pods}
+                starts += [(*start, pod) for pod in islice(jobs.values(), MAX_SECOND_TRIES)]
         return False
 
-    def _attempt(self) -> bool:
+    def _own_side(self) -> Iterable[Pod]:
+        rules = self._rules
+        top, path = rules.seat.account.path[0], rules.seat.account.path
+        if not rules.reclaims or not (rules.seat.growing or any(len(a.children) + len(a.seats) > 1 for a in path)):
+            return ()
+        own = (donor for donor in self._donors_in_order() if donor[0].account.path[0] is top)
+        return islice((pod for donor in own for pod in self._pods_of(donor)), 2)
+
+    def _begin(self, within: Collection[Node] | None) -> Plan:
+        plan = Plan(self._index, dict(self._rooms), within)
+        self.victims = Victims(self._state, self._rules, plan, self._barred)
+        return plan
+
+    def _domains(self) -> Sequence[Collection[Node] | None]:
+        """Those with most room first, which need the fewest victims; of equals, the one with the first victim."""
+        found = domains(self._state.matcher, self._index, self._rules.group)
+        if len(found) < 2:
+            return found
+        self._begin(None)
+        first = next((pod.node for donor in self._donors_in_order() for pod in self._pods_of(donor)), None)
+        index = self._index
+        return sorted(filter(None, found), key=lambda nodes: (-(room_in(index, nodes) >> TIE_BITS), first not in nodes))
+
+    def _attempt(self, start: tuple[Pod, ...] = ()) -> bool:
         rules, shapes = self._rules, self._rules.group.template.shapes
-        self._reach = {}
-        for within in domains(self._state.matcher, self._index, rules.group):
+        self._reach, self._crowded_out = {}, []
+        for within in self._domains():
             for tasks in task_orders(rules.group):
-                plan = Plan(self._index, dict(self._rooms), within)
-                self.victims = Victims(self._state, rules, plan, self._barred)
+                plan = self._begin(within)
+                self.victims.crowded_out = self._crowded_out
+                if start and not all(self.victims.take(pod, self._ceiling) for pod in start):
+                    return False
                 if rules.seat.caps and not all(map(self._relieve, rules.seat.caps)):
                     return False
                 for task, count in tasks:
@@ -67,7 +114,8 @@ class Claim:
                         break
                 else:
                     self.spots = plan.spots
-                    return True
+                    if len(self.victims.chosen) == 1 or self._spare_needless():
+                        return True
         return False
 
     def _has_headroom(self, cap: Meter) -> bool:
@@ -89,9 +137,9 @@ class Claim:
 
     def _make_room(self, task: int, shape: Shape, count: int) -> bool:
         victims, plan = self.victims, self.victims.plan
-        if not self._is_lone:
+        if not self._is_lone or victims.chosen:
             count = plan.place(task, shape, count)
-        tried: set[tuple[Node, int]] = set()
+        tried: set[tuple[Node, int, int]] = set()
         self._refusals = 0
         while count:
             mark = len(victims.chosen)
@@ -105,7 +153,7 @@ class Claim:
                 count = plan.fill(task, shape, count, freed)
         return True
 
-    def _free_a_node(self, donor: Donor, shape: Shape, tried: set[tuple[Node, int]]) -> Node | None:
+    def _free_a_node(self, donor: Donor, shape: Shape, tried: set[tuple[Node, int, int]]) -> Node | None:
         victims, plan, donors = self.victims, self.victims.plan, self._rules.donors
         probe, asked, rooms, allowed = shape.probe, shape.asked, plan.rooms, shape.constraint.nodes
         few = plan.within or (allowed if len(allowed) * FEW < len(self._index.key_of) else None)
@@ -130,10 +178,12 @@ class Claim:
                 continue
             most = self._wasteful_above if job.template.need.amount <= self._wasteful_above else donors.any_amount
             amount, pods = donors.open_on(node, most)
-            if (room + amount + probe) & asked == asked and (node, most) not in tried:
+            if (room + amount + probe) & asked == asked and (node, most, priority := job.priority) not in tried:
+                if job.seat and job.seat.running[0].priority > priority:  # those have their turn later
+                    pods = [each for each in pods if each.job.seat is not job.seat or each.job.priority <= priority]
                 if plan.suits(node, shape) and self._clear(node, pods, shape, room):
                     return node
-                tried.add((node, most))
+                tried.add((node, most, priority))
         return None
 
     def _clear(self, node: Node, pods: list[Pod], shape: Shape, room: int) -> bool:
@@ -195,7 +245,7 @@ class Claim:
             places = {s: (s.priority, [-self._level(account) for account in s.account.path]) for s in seats if s}
             first = min(places.values())
             pods = [pod for pod in pods if pod.job.seat and places[pod.job.seat] == first]
-        return max(pods, key=lambda pod: (pod.job.template.need.amount <= most, pod.job.rank, pod.lease))
+        return max(pods, key=lambda p: (-p.job.priority, p.job.template.need.amount <= most, p.job.rank, p.lease))
 
     def _donors_in_order(self) -> Iterator[Donor]:
         rules = self._rules
@@ -209,18 +259,12 @@ class Claim:
 
     def _pods_of(self, donor: Donor, on: Collection[Node] | None = None) -> Iterator[Pod]:
         seat, surplus, lanes = donor
-        victims, most, last = self.victims, self._wasteful_above, list[Job]()
+        victims = self.victims
         ranked = self._rules.donors.jobs_on(on).get(seat, ()) if on else seat.growing if surplus else seat.running
-        for jobs in (reversed(ranked), last):
-            for job in jobs:
-                if not lanes & job.template.holds:
-                    continue
-                if job.template.need.amount > most and jobs is not last:
-                    last.append(job)
-                    continue
-                for pod in reversed(job.pods.values()):
-                    if victims.is_open(pod) and not (surplus and victims.spare(job, pod.task) <= 0):
-                        yield pod
+        for job in _wasteful_last(reversed(ranked), lanes, self._wasteful_above):
+            for pod in reversed(job.pods.values()):
+                if victims.is_open(pod) and not (surplus and victims.spare(job, pod.task) <= 0):
+                    yield pod
 
     def _seats_in_order(self, parent: Account, priority: int, depth: int) -> Iterator[Seat]:
         rules = self._rules
@@ -238,8 +282,8 @@ class Claim:
                 if seat.priority == priority and seat in rules.donors.seats:
                     yield seat
 
-    def _spare_needless(self) -> None:
-        """Lets go of each victim without which the job still fits, the last chosen first."""
+    def _spare_needless(self) -> bool:
+        """Lets go of each victim without which the job still fits, the last chosen first. The rest must still pass."""
         victims, group, index = self.victims, self._rules.group, self._index
         nodes = {pod.node for pod in victims.pods if victims.plan.suits(pod.node, group.shape)}
         rooms = victims.plan.rooms
@@ -264,8 +308,22 @@ class Claim:
                 whole.discard(pods[0].job)
             else:
                 victims.count(victim, 1)
-        if len(victims.chosen) < chosen:
-            victims.all_pass()
+        return len(victims.chosen) == chosen or victims.all_pass()
+
+
+def _wasteful_last(jobs: Iterable[Job], lanes: int, most: int) -> Iterator[Job]:
+    """Those that hold one of the lanes. In each job priority, those that need more than `most` come last."""
+    last: list[Job] = []
+    for job in jobs:
+        if lanes & job.template.holds:
+            if last and job.priority != last[0].priority:
+                yield from last
+                last = []
+            if job.template.need.amount > most:
+                last.append(job)
+            else:
+                yield job
+    yield from last
 
 
 def _largest(pods: list[Pod]) -> Pod:

@@ -13,6 +13,7 @@ Entry = tuple[float, int, str, Account]  # less its level, less the rank of its 
 # Whether to reclaim; whether to spare jobs within a guarantee; the highest class of which whole jobs may go.
 Step = tuple[bool, bool, int | None]
 TOLERANCE = 1 + 1e-9  # fair shares are sums of floats; a queue exactly at its own must not seem above it
+SECOND_TRIES = 24  # in a round, for searches that failed only by their first choice of victims
 
 
 class Donors:
@@ -24,6 +25,7 @@ class Donors:
         self.priorities = sorted({seat.priority for seat in self.seats})
         self.growing = {(seat.queue, seat.priority) for seat in self.seats if seat.growing}
         self.changed: dict[Account, None] = {}  # namespaces whose use is not yet ranked
+        self.second_tries = SECOND_TRIES
         self._rankings: dict[Account, list[Entry]] = {}
         self._entries: dict[Account, Entry] = {}
         self._open: dict[Node, dict[int, tuple[int, list[Pod]]]] = {}

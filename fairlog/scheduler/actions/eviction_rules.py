@@ -13,7 +13,7 @@ Gone = dict[Meter, int]  # what the victims take off each meter
 
 class EvictionRules:
     __slots__ = (
-        "_excesses", "donors", "group", "guarantors", "lanes", "levels", "preempts", "reclaims", "seat",
+        "_excesses", "donors", "gone", "group", "guarantors", "lanes", "levels", "preempts", "reclaims", "seat",
         "spares_within",
     )  # fmt: skip
 
@@ -22,6 +22,7 @@ class EvictionRules:
         self.guarantors = guarantors(seat, group.need) if seat.guarantors else ()
         self.levels: dict[Account, float] = {}  # the claimant's, with its job
         self._excesses: dict[Seat, tuple[int, int]] = {}  # the lane, and the amount
+        self.gone: Gone = {}  # for the set of victims being tried
         # The search turns these two as it widens.
         self.reclaims = False
         self.spares_within = False  # victims within a guarantee go last
@@ -48,7 +49,10 @@ class EvictionRules:
         return depth
 
     def claimant_level(self, depth: int) -> float:
+        """With its job, and without the victims on its own side."""
         account = self.seat.account.path[depth]
+        if gone := self.gone.get(account):
+            return account.level_at(account.use - gone + self.group.need.amount)
         if (level := self.levels.get(account)) is None:
             level = self.levels[account] = account.level_at(account.use + self.group.need.amount)
         return level
@@ -82,9 +86,9 @@ class EvictionRules:
         lane, excess = self._excesses[other]
         return (self.lanes.ones - (lane >> SIGN_BIT)) * PLENTY + excess
 
-    def verdict(self, other: Seat, charge: int, surplus: bool, safe: bool, gone: Gone) -> Verdict | None:
+    def verdict(self, other: Seat, charge: int, surplus: bool, safe: bool) -> Verdict | None:
         """`gone` includes this victim. A `safe` one started from a reservation, and not long enough ago."""
-        seat, sheltered = self.seat, False
+        seat, gone, sheltered = self.seat, self.gone, False
         if other.guarantors:
             held = Ask(self.lanes, charge)
             within = [each for each in other.guarantors if is_within(each, held, each.use - gone[each])]

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 def serve_holds(round_: Round) -> None:
     agenda, pool = round_.agenda, round_.pool
+    owed: Rooms = {}  # to earlier claimants that still wait
     for job in list(pool.holds):
         seat, hold = job.seat, job.notes.hold
         assert seat
         assert hold
-        here = _readiness(job, seat, hold)
+        here = _readiness(job, seat, hold, owed)
         if job.phase == RETURNING and any(pod.overdue_at is None for pod in job.pods.values()):
             agenda.decide(HoldReleased(job.id, "overdue"))
         elif here == "unusable":
@@ -35,14 +36,20 @@ def serve_holds(round_: Round) -> None:
         ):
             continue  # a resized job starts once its old pods are gone, and only where it was sized for
         elif agenda.is_full() or (agenda.capped and agenda.cap_in_the_way(seat, len(hold.spots), True) is not None):
-            continue
+            pass
         elif (not seat.caps or _has_headroom(job, seat, hold)) and (
             spots := list(hold.spots) if here == "ready" else _elsewhere(round_, job, seat, hold)
         ):
             round_.lease(job, seat, spots, job.notes.device if here == "ready" else None)
+        elif job.phase == HELD and len(job.template.pools or ()) > 1 and (other := round_.in_another_pool(job)):
+            agenda.decide(HoldReleased(job.id, "elsewhere"))
+            other[0].lease(job, *other[1:])
+        for task, node in hold.spots if job.notes.hold else ():
+            shape = job.template.shapes[task]
+            owed[node] = owed.get(node, 0) + (shape.joining if shape.fraction else shape).amount
 
 
-def _readiness(job: Job, seat: Seat, hold: Hold) -> str:
+def _readiness(job: Job, seat: Seat, hold: Hold, owed: Rooms) -> str:
     """ready, if its room is free now; waiting, if stopping pods will free it; else unusable."""
     template = job.template
     key = template.spec.topology_key
@@ -65,7 +72,7 @@ def _readiness(job: Job, seat: Seat, hold: Hold) -> str:
             return "unusable"
         # A foreign pod's hold that came later waits its turn.
         free = node.free + node.held_for_foreign(after=hold.serial) if node.foreign_holds else node.free
-        now = free + node.held - used.get(node, 0)
+        now = free + node.held - owed.get(node, 0) - used.get(node, 0)
         if shape.fraction and node.devices and (taken := node.devices.used(job.notes.device, Use.PODS)):
             is_free = shape.joining.fits(now) and taken + shape.fraction <= WHOLE_GPU
             if node.devices.used(job.notes.device, Use.STAYING) > WHOLE_GPU:

@@ -17,14 +17,18 @@ Victim = tuple[list[Pod], Kind]  # one surplus pod, or a job's minimum
 
 
 class Victims:
-    __slots__ = ("_kinds", "_rules", "_spent", "_state", "barred", "chosen", "gone", "plan", "pods", "verdicts")
+    __slots__ = (
+        "_kinds", "_rules", "_spent", "_state", "barred", "chosen", "crowded_out", "gone", "plan", "pods", "verdicts",
+    )  # fmt: skip
 
     def __init__(self, state: State, rules: EvictionRules, plan: Plan, barred: Collection[Pod]) -> None:
         self._state, self._rules, self.barred = state, rules, barred
         self.plan = plan  # gains the victims' room
         self.chosen: list[Victim] = []
         self.pods: set[Pod] = set()
+        self.crowded_out: list[Pod] = []  # refused beside other victims; alone they might pass
         self.gone: Gone = {}
+        rules.gone = self.gone
         self.verdicts: dict[Kind, Verdict] = {}
         self._kinds: dict[Kind, int] = {}
         self._spent: dict[tuple[Job, int], int] = {}  # surplus pods by task
@@ -58,6 +62,8 @@ class Victims:
         if self.all_pass():
             return True
         self.undo(mark)
+        if mark:
+            self.crowded_out.append(pod)
         return False
 
     def _add(self, pods: list[Pod], surplus: bool) -> None:
@@ -105,7 +111,7 @@ class Victims:
     def all_pass(self) -> bool:
         verdicts = {}
         for kind in reversed(self._kinds):
-            if not (verdict := self._rules.verdict(*kind, self.gone)):
+            if not (verdict := self._rules.verdict(*kind)):
                 return False
             verdicts[kind] = verdict
         self.verdicts = verdicts
