@@ -47,6 +47,10 @@ def draw_script(seed):
     return _Author(seed).script()
 
 
+def draw_elastic_script(seed):
+    return _ElasticAuthor(seed).script()
+
+
 def _amounts(by_resource):
     return tuple(sorted((name, n * (GIB if name == MEMORY else 1000)) for name, n in by_resource.items()))
 
@@ -348,3 +352,21 @@ class _Author:
         if self.uses("slow_pods", 0.8):
             return [Step("obey", (self.random.getrandbits(8),)), Step("cycle")]
         return [Step("settle")] if self.chance(0.7) else [Step("cycle")]
+
+
+class _ElasticAuthor(_Author):
+    """Most jobs are elastic, their pods are small, and resize is due after most moves."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.features = self.features - {"tasks"} | {"speedup"}
+
+    def task(self, name):
+        task = super().task(name)
+        if self.chance(0.2):
+            return task
+        small = _amounts({each: 1 for each, _ in task.resources})
+        return task._replace(replicas=task.min_replicas + self.pick((2, 6)), resources=small)
+
+    def run(self):
+        return [*[Step("advance", (MINUTE,))] * self.chance(0.6), *super().run()]

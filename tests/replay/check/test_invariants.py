@@ -10,10 +10,12 @@ from fairlog.events.decisions import (
     JobEnded,
     JobLeased,
     JobRequeued,
+    JobResized,
     JobsAdmitted,
     LeasesRevoked,
     PodOverdue,
     RequestRefused,
+    ResizeRan,
     RoomReserved,
 )
 from fairlog.events.inputs import (
@@ -472,6 +474,37 @@ def only_a_resize_grows_an_elastic_job(log, wrong):
     elastic = job("a", replicas=3, minimum=1, speedup=() if wrong else (1000, 1500, 1600))
     log.cycle([node(), elastic], [lease("a")])
     log.cycle()
+
+
+def resized(replicas, reason="speedup"):
+    return JobResized("a", reason, 2, replicas, 1.0, 1.0, 1.0, 0, 1, 4)
+
+
+def elastic(**fields):
+    return running("a", replicas=2, minimum=1, **{"speedup": (1000, 2000), **fields})
+
+
+@case("forbidden_eviction", 1, "a", "not elastic", {"speedup": ()})
+@case("forbidden_eviction", 1, "a", "not preemptible", {"preemptible": False})
+def resizing_a_job_that_must_stay(log, wrong, fields):
+    log.cycle([node(), elastic(**fields if wrong else {})], [ResizeRan(), resized(1), hold("a")])
+
+
+@case("forbidden_eviction", 1, "a", "did not run", "speedup")
+@case("forbidden_eviction", 1, "a", "lost no pod", "pod_lost")
+def resizing_between_runs(log, wrong, reason):
+    log.cycle([node(), elastic()], [resized(1, reason) if wrong else [ResizeRan(), resized(1)], hold("a")])
+
+
+@case("forbidden_eviction", 2, "", "twice in one resize_interval")
+def resizing_too_often(log, wrong):
+    log.cycle([node(), elastic()], [ResizeRan()])
+    log.cycle([], [ResizeRan()], after_ms=MINUTE - wrong)
+
+
+@case("useless_eviction", 1, "a", "no room was held for its new size")
+def resizing_to_nowhere(log, wrong):
+    log.cycle([node(), elastic()], [ResizeRan(), resized(1), [] if wrong else hold("a")])
 
 
 @case("left_waiting", 2, "hot", "free room")
