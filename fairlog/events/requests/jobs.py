@@ -207,10 +207,13 @@ class JobRequest(Pods, Distributed):
             self.time_limit or 0,
             self.max_retries,
             self._pods_grace_ms() if self.grace_period is None else self.grace_period,
-            self.speedup or (UNKNOWN_CURVE if self.frameworks and self.frameworks.adaptdl and not self.tasks else ()),
+            self.speedup or (UNKNOWN_CURVE if self._learns_its_curve() else ()),
             self.min_success or 0,
             self.speedup_multi_node,
         )
+
+    def _learns_its_curve(self) -> bool:
+        return bool(self.frameworks and self.frameworks.adaptdl and 0 < (self.min_replicas or 0) < self.replicas)
 
     def _pods_grace_ms(self) -> int:
         specs = [each.pod.manifest["spec"] for each in (self, *self.tasks) if each.pod]

@@ -18,6 +18,7 @@ from fairlog.replay.traces.table import read_rows
 from fairlog.replay.traces.values import cell
 
 COLUMNS = ("name", "time", "application")
+DELIMITERS = ",;\t|"
 APPLICATIONS = "applications.json"
 # As in the paper's simulator.
 NODES, GPUS_IN_A_NODE = 16, 4
@@ -56,7 +57,8 @@ class Application(Request):
 
 
 def recognises(first_line: str) -> bool:
-    return {name.strip(' "') for name in first_line.lower().replace(";", ",").split(",")}.issuperset(COLUMNS)
+    names = {name.strip(' "') for name in re.split(f"[{DELIMITERS}]", first_line.lower())}
+    return names.issuperset(COLUMNS) and "duration" not in names
 
 
 def read(text: str, trace: Trace, applications_file: str | None) -> None:
@@ -66,7 +68,9 @@ def read(text: str, trace: Trace, applications_file: str | None) -> None:
     trace.node_resources = ((GPU, GPUS_IN_A_NODE * 1000),)
     trace.notes.append("as in Pollux's simulator, the scheduler runs every 60 s and each start loses 30 s")
     rows = read_rows(text, trace.file)
-    header = [name.lower() for name in next(rows)[1]]
+    headers = ([name.lower() for name in cells] for _, cells in rows)  # comments may come first
+    if not (header := next((names for names in headers if set(names).issuperset(COLUMNS)), None)):
+        raise BadInput(f"{trace.file}: expected a first line that names the columns {', '.join(COLUMNS)}")
     for line, cells in rows:
         with trace.row(f"line {line}"):
             if len(cells) < len(header):

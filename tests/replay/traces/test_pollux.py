@@ -55,3 +55,9 @@ def test_a_job_doubles_each_minute_and_loses_half_a_minute_each_time(tmp_path):
 def test_bad_files_say_where(tmp_path, workload, applications, words):
     with pytest.raises(BadInput, match=words):
         trace_of(tmp_path, workload, applications)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_comments_and_other_delimiters_change_nothing(tmp_path, delimiter):
+    [job] = trace_of(tmp_path, "# from: the paper\r\n" + WORKLOAD.replace(",", delimiter)).jobs
+    assert (job.name, job.submit_ms, job.spec.tasks[0].replicas) == ("a", 10_000, 4)

@@ -40,10 +40,11 @@ class Layout:
             for node, replicas in own.items():
                 rooms[numbers[node]] += replicas * job.template.shapes[0].amount
         fits = {job.template.shapes[0].amount: Fit(job.template.shapes[0]) for job in jobs}
-        suiting = {kind: [numbers[node] for node in nodes if _suits(node, kind)] for kind in set(kinds.values())}
+        reaches = {_reach(kind): kind for kind in kinds.values()}
+        suiting = {key: [numbers[node] for node in nodes if _suits(node, kind)] for key, kind in reaches.items()}
         bidders = []
         for job, own in current.items():
-            fit, allowed = fits[job.template.shapes[0].amount], suiting[kinds[job]]
+            fit, allowed = fits[job.template.shapes[0].amount], suiting[_reach(kinds[job])]
             if job.notes.avoid:
                 allowed = [at for at in allowed if nodes[at] in own or nodes[at].name not in job.notes.avoid]
             place = tuple(sorted([(numbers[node], replicas) for node, replicas in own.items()]))

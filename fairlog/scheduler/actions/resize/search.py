@@ -12,6 +12,8 @@ from fairlog.scheduler.actions.resize.packing import Bidder, Choice, Floor, Opti
 
 MAX_COLUMNS = 512  # a larger budget is counted in coarser steps
 BEAM_STATES = 2048  # over all jobs
+BEAM_NODES = 64  # on more, the beam is narrower in proportion
+REPACKING = 1_000_000  # jobs times nodes, in one beam; after that it packs afresh only to save a job's last option
 TRIES_FOR_A_PLACE = 4  # in the beam
 TOLERANCE = 1e-9
 
@@ -82,7 +84,8 @@ def search(bidders: list[Bidder], budget: int, empty: Floor) -> list[Place] | No
     knapsack = Knapsack([bidders[at] for at in order], budget)
     greedy = _beam(knapsack, empty, 1, inf)
     to_beat = greedy.cost - abs(greedy.cost) * TOLERANCE if greedy else inf
-    if not (found := _beam(knapsack, empty, max(1, BEAM_STATES // len(bidders)), to_beat) or greedy):
+    width = BEAM_STATES * BEAM_NODES // (len(bidders) * max(BEAM_NODES, len(empty.rooms)))
+    if not (found := (_beam(knapsack, empty, width, to_beat) if width > 1 else None) or greedy):
         return None
     _, places = pack(empty, found.choices) or (found.floor, found.places)
     return [place for _, place in sorted(zip(order, places, strict=True))]
@@ -95,7 +98,7 @@ def _regret(bidder: Bidder, price: float) -> float:
 
 
 def _beam(knapsack: Knapsack, empty: Floor, width: int, to_beat: float) -> Partial | None:
-    beam = [Partial(0.0, knapsack.spare, [], empty, [])]
+    beam, effort = [Partial(0.0, knapsack.spare, [], empty, [])], REPACKING
     for number, bidder in enumerate(knapsack.bidders):
         by_spare = {spare: knapsack.ranked(number, spare) for spare in {partial.spare for partial in beam}}
         heads = [(partial.cost + by_spare[partial.spare][-1][0], at, 1) for at, partial in enumerate(beam)]
@@ -111,8 +114,11 @@ def _beam(knapsack: Knapsack, empty: Floor, width: int, to_beat: float) -> Parti
             else:
                 heappop(heads)
             choices, floor = [*partial.choices, (bidder, option)], partial.floor.copy()
-            place = floor.put(bidder, option)
-            if packed := pack(empty, choices) if place is None else (floor, [*partial.places, place]):
+            packed = None if (place := floor.put(bidder, option)) is None else (floor, [*partial.places, place])
+            if not packed and (effort > 0 or rank == len(ranked)):
+                effort -= len(choices) * len(empty.rooms)
+                packed = pack(empty, choices)
+            if packed:
                 left = (spare, len(packed[0].spanned), *sorted(packed[0].rooms))
                 grown.setdefault(left, Partial(partial.cost + option.cost, spare, choices, *packed))
         if not (beam := list(grown.values())):
