@@ -41,6 +41,7 @@ SELECT cycle, epoch_ms(min(time)) AS time_ms, list(victim_job_id ORDER BY positi
     list(DISTINCT rule) AS rules
 FROM preemptions WHERE claimant_job_number = $number AND cycle BETWEEN $first AND $last GROUP BY cycle
 """
+_RESTARTS = decisions.JobRequeued, decisions.JobResized
 
 
 class Happening(NamedTuple):
@@ -82,9 +83,7 @@ class Story:
             if isinstance(each.event, decisions.JobLeased | inputs.PodsAdopted):
                 found += [] if is_running else [each]
                 is_running = True
-            elif isinstance(each.event, decisions.JobRequeued | decisions.JobResized) or getattr(
-                each.event, "whole", False
-            ):
+            elif isinstance(each.event, _RESTARTS) or getattr(each.event, "whole", False):
                 is_running = False
         return found
 

@@ -1,5 +1,6 @@
 """Pollux's workloads: a CSV of training jobs, and an applications.json that says how each kind progresses."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Self
 
