@@ -20,6 +20,7 @@ from fairlog.replay.traces.values import cell
 
 COLUMNS = ("name", "time", "application")
 DELIMITERS = ",;\t|"
+_COMMENTS = re.compile(r"\A(?:\s*#.*+)++")  # above the header
 APPLICATIONS = "applications.json"
 # As in the paper's simulator.
 NODES, GPUS_IN_A_NODE = 16, 4
@@ -68,9 +69,9 @@ def read(text: str, trace: Trace, applications_file: str | None) -> None:
     trace.machine = ((GPU, NODES * GPUS_IN_A_NODE * 1000),)
     trace.node_resources = ((GPU, GPUS_IN_A_NODE * 1000),)
     trace.notes.append("as in Pollux's simulator, the scheduler runs every 60 s and each start loses 30 s")
-    rows = read_rows(text, trace.file)
-    headers = ([name.lower() for name in cells] for _, cells in rows)  # comments may come first
-    if not (header := next((names for names in headers if set(names).issuperset(COLUMNS)), None)):
+    rows = read_rows(_COMMENTS.sub(lambda top: "\n" * top[0].count("\n"), text), trace.file)
+    header = [name.lower() for name in next(rows)[1]]
+    if not set(header).issuperset(COLUMNS):
         raise BadInput(f"{trace.file}: expected a first line that names the columns {', '.join(COLUMNS)}")
     for line, cells in rows:
         with trace.row(f"line {line}"):
