@@ -1,5 +1,6 @@
 """`run server` and `token`."""
 
+import logging
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -48,7 +49,7 @@ def server(
             if supervised and (secret := tokens.first(os_user())):
                 say(f"Sign in at {url}/#token={secret}\nThe token is kept in {tokens.first_file}")
             elif supervised or not tokens.all():
-                say(f"`fairlog token create NAME --role admin` makes a token for {url}")
+                logging.getLogger(__name__).info(f"`fairlog token create NAME --role admin` makes a token for {url}")
 
         serve(opened, stop, listening, greet)
 

@@ -16,6 +16,7 @@ from fairlog.events.log import Log
 from fairlog.projections.listing import Rows
 from fairlog.projections.query import Parameters, Session, keep_warm
 from fairlog.replay.history import History
+from fairlog.server.gathering import Gathering
 from fairlog.server.metrics import CycleTimes
 from fairlog.server.replies import reply
 from fairlog.server.tally import Tally
@@ -51,6 +52,7 @@ class Backend:
         self.answers: dict[object, pyarrow.Table] = {}
         self.cycle_times = CycleTimes(log)
         self.job_key, self.hints = self.tokens.job_key(), Tally(60)
+        self.gathering = Gathering()
         self.stopping = threading.Event()
         self.lanes = {lane: CapacityLimiter(total) for lane, (total, _) in LANES.items()}
         self.turns: dict[str, dict[str, Semaphore]] = defaultdict(

@@ -4,12 +4,13 @@ import gc
 import multiprocessing
 import signal
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 from queue import Empty, LifoQueue
 from typing import Any
 
 from fairlog.errors import BadInput, FairlogError
+from fairlog.events.history import Cursor
 from fairlog.executors.environment import is_in_a_cluster, members_of
 from fairlog.executors.kubernetes.manifest import host_of as kubernetes_host
 from fairlog.executors.local.launch import host_of as local_host
@@ -17,13 +18,14 @@ from fairlog.ingester.files import parse_documents
 from fairlog.projections.query import keep_warm
 from fairlog.replay.history import History
 from fairlog.replay.layout import layout
+from fairlog.replay.timeline import Timeline
+from fairlog.scheduler import snapshot
 from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.state import State
 from fairlog.server.replies import encode
 
 TIME_LIMIT_S = 120
-CYCLES_FOLLOWED = 1_000  # further ahead than this, a snapshot is likely to be nearer
-_follower: Follower | None = None  # a worker's
+_kept: tuple[State, Cursor] | None = None  # a worker's
 
 
 class Workers:
@@ -119,12 +121,12 @@ def hosts(history: History, job_id: str, first_lease: int) -> list[str]:
 
 def _state(history: History, wanted: int) -> State:
     """It is kept, since the next request is usually for the same cycle or a later one."""
-    global _follower
-    follower, _follower = _follower, None
-    if follower:
-        follower.close()
-    start = (follower.state, follower.cursor) if follower else None
-    is_near = follower and 0 <= wanted - follower.cursor.cycle <= CYCLES_FOLLOWED
-    follower = Follower(history.log, until_cycle=wanted, start=start if is_near else None)
-    state, _follower = follower.catch_up(), follower
-    return state
+    global _kept
+    kept, _kept = _kept, None
+    saved = max((cycle for cycle in snapshot.saved_cycles(history.log) if cycle <= wanted), default=0)
+    if kept and saved <= kept[1].cycle <= wanted:
+        with closing(Follower(history.log, until_cycle=wanted, start=kept)) as follower:
+            _kept = follower.catch_up(), follower.cursor
+    else:
+        _kept = Timeline(history.log).after(wanted)
+    return _kept[0]

@@ -13,7 +13,8 @@ from fairlog.events.address import open_log
 from fairlog.events.log import Stream
 from tests.support.broker import Node
 from tests.support.command_line import CommandLine
-from tests.support.tools import eventually, require
+from tests.support.server import Api
+from tests.support.tools import eventually, free_ports, require
 
 ROOT = Path(__file__).parents[2]
 
@@ -37,7 +38,9 @@ def test_kafka_accepts_the_brokers_settings_and_the_services_can_find_it(service
 
 def test_the_services_run_a_producers_job_and_outlive_garbage_and_a_killed_scheduler(services, kafka_address, tmp_path):
     ours = {name: service for name, service in services.items() if "build" in service}
-    assert sorted(ours) == ["executor", "ingester", "projector", "scheduler"]
+    assert sorted(ours) == ["executor", "ingester", "projector", "scheduler", "server"]
+    server = ours.pop("server")
+    assert str(server["ports"][0]["target"]) + "/healthz" in server["healthcheck"]["test"][-1]
     assert all(list(each["environment"]) == ["FAIRLOG_LOG"] for each in ours.values())  # which the test's replaces
     assert all(each["command"][0] == each["healthcheck"]["test"][1] == "fairlog" for each in ours.values())
     with CommandLine(kafka_address, tmp_path) as cli:
@@ -46,10 +49,19 @@ def test_the_services_run_a_producers_job_and_outlive_garbage_and_a_killed_sched
             return [value for row in cli.rows("sql", query) for value in row.values()]
 
         running = {name: cli.start(*service["command"][1:]) for name, service in ours.items()}
+        [port] = free_ports(1)
+        running["server"] = cli.start(*server["command"][1:], "--host=127.0.0.1", f"--port={port}")
         eventually(lambda: "the node is ready" in running["executor"].said())
         subprocess.run([sys.executable, ROOT / "examples/producer.py", *kafka_address.split("/")[2:]], check=True)
         eventually(lambda: column("SELECT state FROM jobs") == ["succeeded"])
         assert cli("logs", "hello").stdout == "hello from Kafka\n"
+        eventually(lambda: "listening" in running["server"].said())
+        with Api(f"http://127.0.0.1:{port}", cli("token", "create", "me", "--role=admin").stdout.strip()) as api:
+            assert api.read("jobs/hello/output")["data"] == "hello from Kafka\n"
+            [outcome] = api.write("jobs", {"command": "true", "resources": {"cpu": 999}})["outcomes"]
+            assert outcome["status"] == "accepted"
+            assert api.read(f"jobs/{outcome['job_id']}")["job"]["user"] == "me"
+            assert "fairlog_scheduler_up 1.0" in api.get(f"http://127.0.0.1:{port}/metrics").text
 
         running["scheduler"].kill()
         running["scheduler"] = cli.start(*ours["scheduler"]["command"][1:])

@@ -2,6 +2,7 @@ import io
 import json
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import httpx
@@ -97,6 +98,20 @@ def test_a_submission_is_safe_to_repeat(api):
     assert [(each["status"], each["job_id"]) for each in again["outcomes"]] == [
         ("duplicate", each["job_id"]) for each in first["outcomes"]
     ]
+
+
+def test_submissions_made_together_each_get_their_own_outcomes(api):
+    def submit(number):
+        job = {"name": f"crowd{number}", "count": 1 + number % 3, "queue": "nowhere" if number % 4 else "other"}
+        response = api.post(
+            "jobs", json={**job, "command": "true", "resources": {"cpu": "many" if number == 5 else 99}}
+        )
+        return [(each["name"], each["status"]) for each in response.json().get("outcomes", ())]
+
+    with ThreadPoolExecutor(16) as pool:
+        for number, outcomes in enumerate(pool.map(submit, range(32))):
+            names = [f"crowd{number}-{index}" for index in range(1 + number % 3)] * (number != 5)
+            assert outcomes == [(name, "rejected" if number % 4 else "accepted") for name in names]
 
 
 def test_the_stream_resumes_without_gaps_and_ends_with_its_token(served, api):

@@ -110,12 +110,13 @@ async def _write(
     check_writer(call)
     body = await call.request.body()
 
-    def work() -> Response:
-        checked = permitted(call, check(document_of(body)))
-        client = Client(call.backend.log, sender=call.token.name, on_note=lambda _: None, **waiting)
-        return reply(answer(client.send(checked), checked))
+    client = Client(call.backend.log, sender=call.token.name, on_note=lambda _: None, **waiting)
 
-    return await call.run("writes", work)
+    async def send(make: Callable[[], Submission]) -> list[Outcome]:
+        return await call.run("writes", lambda: client.send(make()))
+
+    checked = await call.run("writes", lambda: permitted(call, check(document_of(body))))
+    return reply(answer(await call.backend.gathering.send(checked, tuple(waiting.values()), send), checked))
 
 
 def document_of(body: bytes) -> Document:
