@@ -92,9 +92,12 @@ class Cluster:
         """Counts the brokers. Gives up early when all refuse the connection, or one refuses the credentials."""
         started = time.monotonic()
         self._troubles.clear()
-        reply = self.admin.describe_cluster(request_timeout=TIMEOUT_S)
-        while not reply.done():
-            time.sleep(0.002)
+        while (waited := time.monotonic() - started) < TIMEOUT_S:
+            # Not `describe_cluster`: librdkafka aborts the process when a starting cluster answers it with no broker.
+            with suppress(KafkaException):
+                if brokers := self.admin.list_topics(self.name("meta"), timeout=0.25 + waited / 2).brokers:
+                    return len(brokers)
+                break
             self.admin.poll(0)
             if KafkaError._AUTHENTICATION in self._troubles:
                 raise BadInput(f"Kafka at {self.servers} refused the login; check the sasl settings")
@@ -102,11 +105,9 @@ class Cluster:
                 raise BadInput(f"the certificate of Kafka at {self.servers} is not trusted; check ssl.ca.location")
             if KafkaError._ALL_BROKERS_DOWN in self._troubles and time.monotonic() > started + 2:
                 break
-        if not reply.done() or reply.exception():
-            raise LogUnavailable(
-                f"cannot reach Kafka at {self.servers}; check that it runs there, and that security.protocol matches it"
-            )
-        return len(reply.result().nodes)
+        raise LogUnavailable(
+            f"cannot reach Kafka at {self.servers}; check that it runs there, and that security.protocol matches it"
+        )
 
     def ask(
         self,
