@@ -172,14 +172,14 @@ def _room(state: State, job: Job, obstacle: Obstacle) -> list[str]:
             who = f"Each pod of task {name} needs" if name else "It needs" if pods == 1 else "Each pod needs"
             best = "largest" if emptied else "roomiest"
             said = [f"{who} {amount(resource, asked)} on one node. The {best} that suits it, {node.name}, has {has}."]
-            if resource == GPU and not emptied and node.devices:
-                said.append("A GPU of which any fraction is in use is not free.")
             total = lanes.unpack(sum(rooms.values())).get(resource, 0)
             if not emptied and total >= asked * pods:
                 said.append(f"Suitable nodes have {amount(resource, total)} free in all, but not in one place.")
             elif not total:
                 none = f"any {noun(resource)}{'' if emptied else ' free'}"
                 said = [f"{who} {amount(resource, asked)}, and no node that suits it has {none}."]
+            if resource == GPU and not emptied and any(each.devices for each in rooms):
+                said.append("A GPU of which any fraction is in use is not free.")
             return said
         if fitting < pods:
             return [

@@ -15,7 +15,7 @@ from fairlog.scheduler.model.jobs import Template
 from fairlog.scheduler.model.lines import Group, Line
 from fairlog.scheduler.model.pools import Account, Seat
 
-UNSEEN = -(1 << 100)  # sorts before every rank
+UNSEEN = -(1 << 200)  # sorts before every rank
 
 
 class Turn:
@@ -121,10 +121,10 @@ class ShortestFirst(Fork):
             insort(self._entries, child.entry)
 
 
-def length_and_level(template: Template, namespace: Account, more_use: int = 0) -> float:
-    """The level only breaks ties: it adds less than a millisecond."""
+def length_and_level(template: Template, namespace: Account, more_use: int = 0) -> int:
+    """One number, in which the level only breaks ties."""
     level = namespace.level_at(namespace.use + more_use + template.need.amount)
-    return template.length + level / (1 + level)
+    return (template.length << 64) + int(min(level, 2**10) * 2**53)
 
 
 class MinimumsFirst(Turn):
