@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
+import aiokafka
 import faust
 from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFailedError
 
@@ -34,6 +35,13 @@ EVENTS_HELD = 2_000  # a small message can stand for a large array of jobs, so m
 COMMIT_S = 1.0
 JOIN_S = 30.0
 STOP_S = 1.5
+
+
+class CommittedOnly(aiokafka.AIOKafkaConsumer):  # type: ignore[misc]
+    """Faust would read aborted transactions too, and has no setting against it short of its own transactions."""
+
+    def __init__(self, *topics: str, **settings: Any) -> None:
+        super().__init__(*topics, **settings | {"isolation_level": "read_committed"})
 
 
 class Ingester:
@@ -167,6 +175,7 @@ async def main(address: str) -> NoReturn:
     """Runs until its input closes or it is told to stop. The last line of its output says why it failed."""
     logging.disable()
     unreadable.guard_fetches()
+    aiokafka.AIOKafkaConsumer = CommittedOnly
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.add_reader(sys.stdin, lambda: (loop.remove_reader(sys.stdin), stop.set()))  # type: ignore[func-returns-value]
     for number in (signal.SIGINT, signal.SIGTERM):

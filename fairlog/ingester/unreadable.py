@@ -85,8 +85,9 @@ class _Fetch:
         gc.collect()  # frees any messages that Faust dropped in a rebalance
         return False
 
-    def next_batch(self) -> "_Batch":
-        return _Batch(self._batches.next_batch())
+    def next_batch(self) -> Any:
+        batch = self._batches.next_batch()
+        return batch if batch.is_control_batch else _Batch(batch)  # aiokafka reads a transaction's marker itself
 
 
 class _Batch:

@@ -137,6 +137,27 @@ def test_every_codec_is_read_and_each_piece_of_garbage_is_one_rejection(log):
     assert [isinstance(event, InputRejected) for event in inputs(log)] == [True] + [True, True, False] * len(codecs)
 
 
+def test_only_a_committed_transaction_takes_effect(log):
+    inbox = log.cluster.name("inbox")
+    producer = Producer({"bootstrap.servers": log.cluster.servers, "transactional.id": inbox})
+    producer.init_transactions(60)
+
+    def send(name, end):
+        producer.begin_transaction()
+        producer.produce(inbox, job(name), partition=0)
+        assert producer.flush(30) == 0
+        end(60)
+
+    send("aborted-before", producer.abort_transaction)
+    send("first", producer.commit_transaction)
+    with serving(serve, log):
+        eventually(lambda: "first" in job_names(log))
+        send("aborted-meanwhile", producer.abort_transaction)
+        send("second", producer.commit_transaction)
+        eventually(lambda: "second" in job_names(log))
+    assert job_names(log) == ["first", "second"]
+
+
 def test_the_embedded_log_has_no_ingester(tmp_path):
     with open_log(tmp_path, create=True) as log, pytest.raises(BadInput, match="needs no ingester"):
         serve(log, threading.Event())
