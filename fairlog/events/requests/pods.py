@@ -49,7 +49,8 @@ def effective_request(spec: Mapping[str, Any]) -> Amounts:
             starting |= sidecars + _request_of(container)
     total = sum(map(_request_of, spec.get("containers") or ()), sidecars) | starting
     whole = spec.get("resources") or {}
-    total = Counter({**_read(whole.get("limits")), **total, **_read(whole.get("requests"))})
+    # Never less than the containers ask: an API server without pod-level resources drops them, and runs the pod.
+    total |= Counter({**_read(whole.get("limits")), **total, **_read(whole.get("requests"))})
     total += _read(spec.get("overhead"))
     return tuple(sorted((name, min(amount, MAX_AMOUNT)) for name, amount in total.items()))
 

@@ -37,6 +37,8 @@ def job(spec=(), **keys):
         ({"containers": [cores(1)], "overhead": {"cpu": "250m"}}, 1250),
         ({"containers": [cores(1)], "resources": {"requests": {"cpu": 4}}, "overhead": {"cpu": 1}}, 5000),
         ({"containers": [cores(1)], "resources": {"limits": {"cpu": 4}}}, 1000),
+        ({"containers": [cores(3)], "resources": {"requests": {"cpu": 1}}}, 3000),
+        ({"containers": [cores(1)], "initContainers": [cores(3)], "resources": {"requests": {"cpu": 0}}}, 3000),
         ({"containers": [{}], "resources": {"limits": {"cpu": 4}}}, 4000),
     ],
 )
