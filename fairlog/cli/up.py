@@ -43,7 +43,7 @@ def up(
 
     Pods that are running then go on, and the next `up` adopts them.
     """
-    from fairlog.executors.link import refuse_simulated
+    from fairlog.events.log import refuse_simulated
     from fairlog.executors.local.folder import intents_folder
     from fairlog.server.listening import Listening
 

@@ -7,6 +7,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Self
 
+from fairlog.errors import BadInput
+
 Record = tuple[int, bytes]  # offset, value
 READ_BYTES = 4_000_000  # about the most that one read returns
 
@@ -74,7 +76,7 @@ class Log(ABC):
     identity: str  # differs between logs, even when one is re-created at the same address
     cache_dir: Path  # private; for snapshots and projections, which may be deleted at any time
     data_dir: Path  # private; for what executors on this machine keep
-    simulated: bool  # written in virtual time, so real executors refuse it
+    simulated: bool  # written in virtual time, so clients and real executors refuse it
 
     @abstractmethod
     def append(self, stream: Stream, values: Sequence[bytes]) -> int:
@@ -110,3 +112,8 @@ class Log(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def refuse_simulated(log: Log) -> None:
+    if log.simulated:
+        raise BadInput(f"{log.address} was written by a simulation, so its jobs are not run; name another log")

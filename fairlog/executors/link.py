@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from fairlog.errors import BadInput, LogUnavailable
+from fairlog.errors import LogUnavailable
 from fairlog.events.catalog import tag_of
 from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log, Stream
@@ -33,11 +33,6 @@ class End(NamedTuple):
     outcome: str
     exit_code: int | None = None
     message: str = ""
-
-
-def refuse_simulated(log: Log) -> None:
-    if log.simulated:
-        raise BadInput(f"{log.address} was written by a simulation, so its jobs are not run; name another log")
 
 
 class LeaseChanges(Observer):

@@ -11,7 +11,7 @@ from fairlog.errors import BadInput
 from fairlog.events.address import Address, is_server, open_log, resolve
 from fairlog.events.embedded import FILE_NAME
 from fairlog.events.inputs import JobSubmitted
-from fairlog.events.log import Log, Stream
+from fairlog.events.log import Log, Stream, refuse_simulated
 from fairlog.events.requests import ConfigFile, Fault, limits
 from fairlog.events.settings import Settings
 from fairlog.ingester import expand, submission
@@ -113,6 +113,7 @@ class Client:
         if not checked.requests:
             return []
         log = self._open(create=self._is_missing())
+        refuse_simulated(log)
         offset = self._before_answer(log)
         receipts = Publisher(log, self.sender).store(
             checked, lambda so_far: Verdicts(log, so_far, offset, self.timeout)

@@ -13,6 +13,7 @@ import pytest
 import fairlog
 from fairlog import BadInput, Client
 from fairlog.events.address import open_log
+from fairlog.events.embedded import EmbeddedLog
 from fairlog.events.history import open_records
 from fairlog.events.log import Stream
 from fairlog.ingester import publisher
@@ -206,3 +207,19 @@ def test_unconfirmed_calls_are_answered_later(client, start):
     outcomes = [each for queue in ("default", "none", "default") for each in client.submit(JOB, queue=queue)]
     assert {each.status for each in outcomes} == {"stored"}
     assert [each.status for each in client.outcomes(outcomes, timeout=60)] == ["accepted", "rejected", "accepted"]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda client: client.submit(JOB),
+        lambda client: client.apply(queues=[{"name": "lab"}]),
+        lambda client: client.publish(NODE),
+        lambda client: client.cancel(queue="default"),
+    ],
+)
+def test_nothing_is_stored_in_a_simulated_log(tmp_path, write):
+    with EmbeddedLog(tmp_path, simulated=True) as log:
+        with Client(tmp_path) as client, pytest.raises(BadInput, match="written by a simulation"):
+            write(client)
+        assert log.end(Stream.EVENTS) == 0

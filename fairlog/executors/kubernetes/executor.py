@@ -8,7 +8,7 @@ from functools import partial
 from http import HTTPStatus
 
 from fairlog.errors import BadInput
-from fairlog.events.log import Log
+from fairlog.events.log import Log, refuse_simulated
 from fairlog.executors.kubernetes.api import Api, ApiError, path_of
 from fairlog.executors.kubernetes.calls import Calls
 from fairlog.executors.kubernetes.cluster import Cluster
@@ -18,7 +18,7 @@ from fairlog.executors.kubernetes.pods import Pods
 from fairlog.executors.kubernetes.reports import CLUSTER_UID, executor_name, node_view
 from fairlog.executors.kubernetes.status import view_of
 from fairlog.executors.kubernetes.watch import Watch
-from fairlog.executors.link import LeaseChanges, Link, refuse_simulated
+from fairlog.executors.link import LeaseChanges, Link
 from fairlog.executors.output import serving_output
 
 BUSY_TICK_S = 0.02

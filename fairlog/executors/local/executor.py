@@ -9,10 +9,10 @@ from contextlib import closing
 from pathlib import Path
 
 from fairlog.errors import LogUnavailable
-from fairlog.events.log import Log
+from fairlog.events.log import Log, refuse_simulated
 from fairlog.events.requests import Fault
 from fairlog.events.specs import GPU, WHOLE_GPU, as_quantity, in_user_units
-from fairlog.executors.link import SLICE_S, End, Key, LeaseChanges, Link, refuse_simulated
+from fairlog.executors.link import SLICE_S, End, Key, LeaseChanges, Link
 from fairlog.executors.local.folder import delete_old_pods
 from fairlog.executors.local.launch import launch_for
 from fairlog.executors.local.machine import LocalNode
