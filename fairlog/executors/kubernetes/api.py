@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import quote
 
 import httpx2
 import orjson
@@ -39,8 +40,9 @@ class ApiError(Exception):
 
 
 def path_of(kind: str, namespace: str = "", name: str = "") -> str:
+    """A name stays one step of the path, since whoever asks for output chooses it."""
     group = "apis/networking.k8s.io/v1" if kind == "ingresses" else "api/v1"
-    return "/".join(filter(None, (group, namespace and f"namespaces/{namespace}", kind, name)))
+    return "/".join(filter(None, (group, namespace and f"namespaces/{namespace}", kind, quote(name, safe=""))))
 
 
 def _refusal(response: httpx2.Response) -> ApiError:
