@@ -1,4 +1,4 @@
-from fairlog import Client
+from fairlog.ingester.publisher import Publisher
 from fairlog.ingester.submission import of_jobs
 from fairlog.replay.dry_run import dry_run
 from tests.replay.debugger.recorded import streams_of
@@ -41,5 +41,5 @@ def test_it_says_at_whose_cost(play):
 
 def test_requests_that_no_cycle_has_read_go_first(play):
     history = play(CLUSTER)
-    Client(history.log).submit(queue="a", command="true")
+    Publisher(history.log, "me").store(of_jobs([{"queue": "a", "command": "true"}], "me"))
     assert verdicts(history, {"queue": "a"})[0].verdict == "waits"

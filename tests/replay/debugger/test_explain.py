@@ -4,7 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from fairlog import BadInput, Client, History
+from fairlog import BadInput, History
+from fairlog.ingester.publisher import Publisher
+from fairlog.ingester.submission import of_jobs
 from fairlog.projections.lookup import find_job
 from fairlog.projections.query import Session
 from fairlog.replay.explain import job as explaining
@@ -122,8 +124,9 @@ def test_a_job_is_found_by_id_name_or_the_beginning_of_its_id(day):
 
 def test_a_stored_job_and_a_shared_name(play):
     history = play("steps: [{cycle: 1}]")
-    with Client(history.log) as client:
-        twins = client.submit([{"name": "twin", "command": "true"}] * 2)
+    submission = of_jobs([{"name": "twin", "command": "true"}] * 2, "me")
+    Publisher(history.log, "me").store(submission)
+    twins = submission.expansion.events
     for word in (twins[0].job_id, twins[0].job_id[:8]):
         assert "no scheduler is running" in history.explain(word).summary
     with closing(history.log.stand()) as candidacy:
