@@ -11,8 +11,11 @@ import { signInPage } from "./shell/sign-in.js";
 
 onRedraw(() => {
   followCycles();
+  const before = document.querySelector("main");
   patch(document.getElementById("app"), [session.token ? frame() : signInPage()]);
   dropUnused();
+  // Following a link removes it, and the keyboard would be left nowhere.
+  if (before && !before.isConnected && document.activeElement === document.body) document.querySelector("main").focus();
   document.title = `${document.querySelector("h1").textContent} · fairlog`;
 });
 followAddress();

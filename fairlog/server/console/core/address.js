@@ -3,7 +3,9 @@ import { redraw } from "./redraw.js";
 import { signIn } from "./session.js";
 
 const KEPT_BETWEEN_PAGES = ["cycle", "panel", "whatif"];
+const SETTLE_MS = 150;
 export const address = { path: [], query: {} };
+let settling;
 
 export function queryString(values) {
   const given = Object.entries(values).flatMap(([key, value]) => [value].flat().map((each) => [key, each]));
@@ -20,9 +22,15 @@ export function to(path, query = {}) {
 /** The address of this page with some values changed. */
 export const here = (changes) => to(address.path, { ...address.query, ...changes });
 
-export function go(hash, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", hash);
+export function go(hash) {
+  history.pushState(null, "", hash);
   read();
+}
+
+/** For a run of small moves, which make one entry in the browser's history. Browsers limit how often that may change. */
+export function glide(hash) {
+  show(hash);
+  settling = setTimeout(() => history.replaceState(null, "", hash), SETTLE_MS);
 }
 
 export function followAddress() {
@@ -36,7 +44,12 @@ function read() {
     signIn(token);
     history.replaceState(null, "", "#/");
   }
-  const [, path, query] = location.hash.match(/^#?([^?]*)(.*)$/);
+  show(location.hash);
+}
+
+function show(hash) {
+  clearTimeout(settling);
+  const [, path, query] = hash.match(/^#?([^?]*)(.*)$/);
   address.path = path.split("/").filter(Boolean).map(decoded);
   address.query = Object.fromEntries(new URLSearchParams(query));
   redraw();

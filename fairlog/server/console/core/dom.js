@@ -42,7 +42,8 @@ function update(old, node) {
     return;
   }
   const isNewValue = old.defaultValue !== node.defaultValue;
-  for (const name of old.getAttributeNames()) if (!node.hasAttribute(name) && name !== "open") old.removeAttribute(name);
+  if (old instanceof HTMLDetailsElement) node.open = old.open;
+  for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of node.attributes) {
     if (old.getAttribute(name) === value) continue;
     // The content security policy forbids writing the attribute itself.

@@ -1,5 +1,5 @@
 // The moment that every page shows, and what may be done in it.
-import { address, go, here } from "./address.js";
+import { address, glide, go, here } from "./address.js";
 import { call } from "./api.js";
 import { read, readOnce } from "./resource.js";
 import { stream } from "./stream.js";
@@ -7,8 +7,9 @@ import { stream } from "./stream.js";
 export const isPast = () => Boolean(address.query.cycle);
 export const readHistory = () => read("history", "history", {}, { version: stream.version });
 
-/** The cycle on show; 0 in an empty log. */
-export const shownCycle = () => Number(address.query.cycle) || readHistory().data?.last?.cycle || 0;
+/** 0 in an empty log. The stream knows it first. */
+export const lastCycle = () => Math.max(stream.cycle, readHistory().data?.last?.cycle ?? 0);
+export const shownCycle = () => Number(address.query.cycle) || lastCycle();
 
 /** In milliseconds. Simulated time stops with its last cycle. */
 export function now() {
@@ -16,9 +17,10 @@ export function now() {
   return moment && (isPast() || simulated) ? Date.parse(moment.time) : Date.now();
 }
 
+export const slideTo = (cycle) => (isPast() ? glide : go)(here({ cycle }));
+
 export function step(cycles) {
-  const last = readHistory().data?.last?.cycle;
-  if (last) go(here({ cycle: Math.min(last, Math.max(1, shownCycle() + cycles)) }), { replace: isPast() });
+  if (lastCycle()) slideTo(Math.min(lastCycle(), Math.max(1, shownCycle() + cycles)));
 }
 
 export async function travelTo(time) {

@@ -5,8 +5,7 @@ import { redraw } from "./redraw.js";
 import { session } from "./session.js";
 import { stream } from "./stream.js";
 
-const LEAST_REST_MS = 700;
-const REST_FACTOR = 2; // a live view rests this many times as long as it took, so a slow one cannot load the server
+const LEAST_REST_MS = 500; // a live view also rests for as long as it took, so a slow one cannot hog the server
 const RETRY_MS = 3_000;
 const slots = new Map();
 const used = new Set();
@@ -39,7 +38,7 @@ async function fill(slot, key, version, load) {
   let rest = RETRY_MS;
   try {
     Object.assign(slot, { data: await load(slot.stop.signal, previous), error: undefined, version });
-    rest = Math.max(LEAST_REST_MS, REST_FACTOR * (performance.now() - began));
+    rest = Math.max(LEAST_REST_MS, performance.now() - began);
   } catch (error) {
     const isCutOff = error instanceof CutOff;
     Object.assign(slot, { data: isCutOff ? previous : undefined, error, version: isCutOff ? NaN : version });

@@ -7,7 +7,7 @@ const RETRY_MS = 2_000;
 const SILENCE_MS = 45_000; // the server speaks at least every 15 s
 
 /** `version` grows with each new cycle and each new connection. */
-export const stream = { version: 0, isCutOff: false };
+export const stream = { version: 0, cycle: 0, isCutOff: false };
 let current = null;
 
 /** A hidden tab lets go, since a browser has only six connections to a server for all its tabs. */
@@ -38,8 +38,10 @@ async function listen(signal) {
     if (done) return;
     const messages = (unread + value).split("\n\n");
     unread = messages.pop();
-    if (messages.some((message) => message.startsWith("event: cycle"))) {
-      Object.assign(stream, { version: stream.version + 1, isCutOff: false });
+    const latest = messages.findLast((message) => message.startsWith("event: cycle"));
+    if (latest) {
+      const { cycle } = JSON.parse(latest.split("data: ")[1]);
+      Object.assign(stream, { version: stream.version + 1, cycle, isCutOff: false });
       redraw();
     }
   }

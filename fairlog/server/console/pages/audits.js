@@ -27,7 +27,7 @@ function auditPage({ name, question, note, parameters }, meanings) {
   const query = Object.fromEntries(parameters.map((key) => [key, address.query[key]]));
   const path = `audits/${name}`;
   const result = read(path, path, { ...query, limit: RESULT_ROWS }, { version: runs });
-  const box = (key) => field(capitalised(words(key)), input(key, { value: query[key], placeholder: EXAMPLES[key], title: meanings[key] }));
+  const box = (key) => field(capitalised(words(key)), input(key, { value: query[key], placeholder: key in EXAMPLES && `e.g. ${EXAMPLES[key]}`, title: meanings[key] }));
   const onsubmit = changing(
     submitted((values) => {
       runs += 1;

@@ -23,16 +23,21 @@ export function jobPage(word) {
     heading(job?.name || word, job && [badge(job.state), " ", h("code", job.job_id)], job && UNFINISHED.includes(job.state) && jobActions([job.job_id])),
     loaded(found, ({ job, timeline, pods, preempted_by, preempted }) => [
       preempted_by.length > 0 && preemptedBy(preempted_by),
+      h("section.card.padded.stack", { "aria-label": "Time in each state" }, bar(job, timeline)),
       h(
         "div.columns",
         h(
           "div.stack",
           card("Explanation", loaded(told, explanation), filterBox("versus", "Compare with another job")),
-          card("Timeline", h("div.padded.stack", bar(job, timeline), told.data && story(told.data.story))),
           outputCard(job, pods),
           pods.length > 0 && podsCard(pods),
         ),
-        h("div.stack", card("Details", h("div.padded", details(job))), preempted.length > 0 && victims(preempted)),
+        h(
+          "div.stack",
+          card("Details", h("div.padded", details(job))),
+          told.data && card("Timeline", h("div.padded", story(told.data.story))),
+          preempted.length > 0 && victims(preempted),
+        ),
       ),
     ]),
   ];
@@ -58,7 +63,7 @@ function preemptedBy(preemptions) {
 }
 
 function explanation({ summary, sections }) {
-  const sentence = (text) => (text.startsWith("- ") ? h("p.item", text.slice(2)) : h("p", text));
+  const sentence = (text) => (/^(- | )/.test(text) ? h("p.item", text.replace(/^- /, "")) : h("p", text));
   // The story has a card of its own.
   const shown = Object.entries(sections).filter(([title, lines]) => lines.length && !title.startsWith("Its story"));
   return h("div.padded.prose", h("p.lead", summary), shown.map(([title, lines]) => [h("h3", title), lines.map(sentence)]));

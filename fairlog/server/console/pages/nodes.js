@@ -44,9 +44,9 @@ function draw({ nodes, holds, total }, measure) {
     card(`Pool ${name}`, [key(members), h("div.map", members.map((node) => tile(node, measure, holdsOn.get(node.node) ?? [])))], muted(`Each bar is a node's ${resourceName(measure ?? "room")}`));
   return [
     chosen && nodeCard(chosen, nodes.find((node) => node.node === chosen)),
-    holds.length > 0 && holdsCard(holds),
     found.length ? [...Map.groupBy(shown, (node) => node.pool)].map(pool) : empty("No node matches", h("a", { href: here({ search: null }) }, "Clear the search")),
     found.length > limit && h("div.row", muted(`${number(limit)} of ${number(found.length)} shown.`), h("a.button", { href: here({ limit: limit * 2 }) }, "Show more")),
+    holds.length > 0 && holdsCard(holds),
     total > nodes.length && muted(`Only the first ${number(nodes.length)} nodes by name are read.`),
   ];
 }

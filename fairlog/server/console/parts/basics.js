@@ -7,10 +7,14 @@ import { number } from "../core/format.js";
 const COLOURS = 12;
 const colours = new Map();
 
-/** A queue keeps its colour on every page. */
+/** A queue keeps its colour on every page. Its name chooses it, unless another queue has taken that one. */
 export function colourOf(queue) {
-  if (!colours.has(queue)) colours.set(queue, `var(--series-${colours.size % COLOURS})`);
-  return colours.get(queue);
+  if (!colours.has(queue)) {
+    let colour = [...queue].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0) % COLOURS;
+    while (colours.size < COLOURS && [...colours.values()].includes(colour)) colour = (colour + 1) % COLOURS;
+    colours.set(queue, colour);
+  }
+  return `var(--series-${colours.get(queue)})`;
 }
 
 export const swatch = (queue) => h("i.swatch", { style: { "--colour": colourOf(queue) } });

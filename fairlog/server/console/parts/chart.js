@@ -15,7 +15,7 @@ function tick(times, fraction) {
   const length = Date.parse(times.at(-1)) - Date.parse(times[0]);
   const text = time(times[Math.round(fraction * (times.length - 1))]);
   if (!times[0].includes("T")) return text.slice(0, 10);
-  return length > DAY_MS ? text.slice(5, 16) : text.slice(11, length > 600_000 ? 16 : 19);
+  return length > DAY_MS / 2 ? text.slice(5, 16) : text.slice(11, length > 600_000 ? 16 : 19);
 }
 
 /** `area` and `line` are each `{name, values}`. `onpick(time)` is called on a click, or on Enter after the arrow keys. */

@@ -25,17 +25,17 @@ export function submitButton() {
 function openSubmit(queue) {
   const form = h(
     "div.form-grid",
-    h("div.wide", field("Command", input("command", { required: true, class: "code", placeholder: "python train.py" }))),
+    h("div.wide", field("Command", input("command", { required: true, class: "code", placeholder: "e.g. python train.py" }))),
     field("Name", input("name")),
     field("Queue", input("queue", { value: queue })),
     field("Priority class", input("priority_class", { placeholder: "default" })),
     field("CPUs", input("cpu", { value: 1 })),
-    field("Memory", input("memory", { placeholder: "4Gi" })),
+    field("Memory", input("memory", { placeholder: "e.g. 4Gi" })),
     field("GPUs", input("gpu", { placeholder: "0" })),
     field("Replicas", input("replicas", { placeholder: "1" })),
-    field("Time limit", input("time_limit", { placeholder: "6h" })),
+    field("Time limit", input("time_limit", { placeholder: "e.g. 6h" })),
     field("Image", input("image")),
-    h("div.wide", field("Labels", input("labels", { placeholder: "project=vision, run=7" }))),
+    h("div.wide", field("Labels", input("labels", { placeholder: "e.g. project=vision, run=7" }))),
   );
   // If an answer is lost, pressing the button again must not make a second job.
   const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

@@ -24,23 +24,36 @@ export function cyclePanel() {
   );
 }
 
+/** Jobs in a row of which the same is said share one line. */
+function lines(rows) {
+  const runs = [];
+  for (const row of rows) {
+    const [first] = runs.at(-1) ?? [];
+    if (row.job_id && first?.job_id && first.text === row.text && first.sender === row.sender) runs.at(-1).push(row);
+    else runs.push([row]);
+  }
+  return runs.map((run) => {
+    const [{ type, job_id, text, sender }] = run;
+    const jobs = job_id && [run.map((row, index) => [index > 0 && ", ", jobLink(row.job_id, row.job)]), run.length > 1 ? ": each " : " "];
+    return h("li", { "data-type": type }, [jobs], text, sender && muted(` · ${sender}`));
+  });
+}
+
 function decisions(scene) {
-  const line = ({ type, job_id, job, text, sender }) =>
-    h("li", { "data-type": type }, job_id ? [jobLink(job_id, job), " "] : null, text, sender ? muted(` · ${sender}`) : null);
-  const waiting = ({ job_id, name, waits }) => h("li", jobLink(job_id, name), ` waits ${waits}`);
-  const list = (title, key, draw, otherwise, open) =>
+  const waiting = scene.waiting.map(({ job_id, name, waits }) => ({ job_id, job: name, text: `waits ${waits}` }));
+  const list = (title, key, rows, otherwise, open) =>
     h(
       "details",
       { key, open },
       h("summary", title, h("span.count", number(scene.totals[key]))),
-      scene[key].length ? h("ol.story", scene[key].map(draw)) : h("p.muted", otherwise),
+      rows.length ? h("ol.story", lines(rows)) : h("p.muted", otherwise),
       scene.totals[key] > ROWS && h("p.muted", `The first ${ROWS}. `, h("code", `fairlog replay show --cycle ${scene.cycle}`), " can list more."),
     );
   return [
     h("p.muted", `${time(scene.time)} UTC`),
     !scene.matches_record && h("p.warning", "Today's code decides this cycle differently. These are the recorded decisions."),
-    list("Inputs", "inputs", line, "It read nothing new.", scene.totals.inputs <= 10),
-    list("Decisions", "steps", line, "It changed nothing.", true),
+    list("Inputs", "inputs", scene.inputs, "It read nothing new.", scene.totals.inputs <= 10),
+    list("Decisions", "steps", scene.steps, "It changed nothing.", true),
     list("Left waiting", "waiting", waiting, "No job was waiting.", false),
   ];
 }

@@ -2,7 +2,7 @@
 import { address, go, here } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { number, time } from "../core/format.js";
-import { isPast, readHistory, shownCycle, step, travelTo } from "../core/moment.js";
+import { isPast, lastCycle, readHistory, shownCycle, slideTo, step, travelTo } from "../core/moment.js";
 import { read } from "../core/resource.js";
 import { stream } from "../core/stream.js";
 import { icon } from "../parts/basics.js";
@@ -16,7 +16,7 @@ const PREEMPTIONS = `SELECT min(cycle), count(*) FROM preemptions GROUP BY cycle
 
 export function slider() {
   const { data, isStale } = readHistory();
-  const [last, cycle] = [data?.last?.cycle ?? 0, shownCycle()];
+  const [last, cycle] = [lastCycle(), shownCycle()];
   const when = data?.moment ? `${time(data.moment.time)} UTC` : "";
   const stepper = (label, cycles, d) => h("button.square", { "aria-label": label, title: label, onclick: () => step(cycles) }, icon(d));
   const range = h("input", {
@@ -27,7 +27,7 @@ export function slider() {
     disabled: !last,
     "aria-label": "Cycle",
     "aria-valuetext": `Cycle ${cycle} of ${last}`,
-    oninput: ({ target }) => go(here({ cycle: target.value === target.max ? null : target.value }), { replace: isPast() }),
+    oninput: ({ target }) => slideTo(target.value === target.max ? null : target.value),
   });
   return h(
     "section.slider",
@@ -61,5 +61,9 @@ function marks(last) {
   const most = Math.max(...rows.map(([, times]) => times));
   const mark = ([cycle, times]) => `M${(cycle - 1) / Math.max(1, last - 1)} 1v-${0.2 + 0.8 * Math.sqrt(times / most)}`;
   const drawing = h("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, h("path", { d: rows.map(mark).join("") }));
-  return h("div.marks", { title: rows.length > 0 && "Each mark is one or more preemptions" }, drawing);
+  const onclick = ({ offsetX, currentTarget }) => {
+    const distance = ([cycle]) => Math.abs(cycle - 1 - (offsetX / currentTarget.clientWidth) * (last - 1));
+    go(here({ cycle: rows.toSorted((one, other) => distance(one) - distance(other))[0][0], panel: "cycle" }));
+  };
+  return rows.length > 0 && h("div.marks", { title: "Preemptions. Click to go to the nearest.", onclick }, drawing);
 }

@@ -4,7 +4,7 @@ import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { shownCycle } from "../core/moment.js";
 import { read } from "../core/resource.js";
-import { jobLink, loaded, muted } from "../parts/basics.js";
+import { facts, jobLink, loaded, muted } from "../parts/basics.js";
 import { editor, submitted } from "../parts/forms.js";
 
 const ROWS = 100;
@@ -15,7 +15,7 @@ function examples() {
   const quoted = JSON.stringify;
   return {
     "Add nodes": `nodes:\n  - name: extra\n    count: 2\n    pool: ${quoted(node?.pool ?? "default")}\n    resources: ${quoted(node?.resources ?? { cpu: 8 })}`,
-    "Raise a weight": `queues:\n  - {name: ${quoted(queue)}, weight: 2}`,
+    Reweigh: `queues:\n  - {name: ${quoted(queue)}, weight: 2}`,
     "Preempt less": "config:\n  protected_fraction_of_fair_share: 1.5",
     Spread: "config:\n  placement: spread",
   };
@@ -34,7 +34,7 @@ export function whatIf() {
       "form.stack",
       { onsubmit },
       h("div.row", Object.entries(examples()).map(([name, text]) => h("button.small", { type: "button", onclick: fill(text) }, name))),
-      editor("change", change, { rows: 4, required: true, "aria-label": "The change, in YAML", placeholder: "config, queues or nodes, in YAML" }),
+      editor("change", change, { rows: 3, required: true, "aria-label": "The change, in YAML", placeholder: "config, queues or nodes, in YAML" }),
       h("div.row", h("button.primary", "Decide it again"), muted("Nothing is stored.")),
     ),
     change && loaded(read("whatif", "whatif", {}, { body: { change } }), answer),
@@ -43,7 +43,7 @@ export function whatIf() {
 
 function answer({ changes, differences, total, identical, matches_record }) {
   const difference = ({ job_id, name, queue, before, after }) =>
-    h("li", jobLink(job_id, name), muted(` ${queue}`), h("p.before", muted("Was "), before), h("p.after", muted("Would be "), after));
+    h("li", jobLink(job_id, name), muted(` ${queue}`), facts([["Before", before], ["After", after]]));
   const same = identical ? "Every decision would be the same." : "No job's fate would differ, though some reasons would.";
   return h(
     "div.stack",
