@@ -53,7 +53,7 @@ class Session:
 
     def __init__(self, log: Log, limits: Limits = DEFAULT_LIMITS) -> None:
         self.log, self._limits = log, limits
-        self._is_closed = self._is_asking = False
+        self._is_closed = self._is_spoilt = False
         self._open()
 
     def run(self, sql: str, parameters: Parameters = None, *, until_cycle: int | None = None) -> pyarrow.Table:
@@ -82,7 +82,7 @@ class Session:
         if self._is_closed:
             return
         self._is_closed = True
-        if _idle is not None and self._child.poll() is None and not self._is_asking:
+        if _idle is not None and self._child.poll() is None and not self._is_spoilt:
             with suppress(Full):
                 _idle.put_nowait(self._child)
                 return
@@ -98,7 +98,7 @@ class Session:
 
     def _open(self) -> None:
         # First, so that it loads DuckDB while this process catches up.
-        self._child, self._is_closed, self._is_asking = _warm_or_new(), False, False
+        self._child, self._is_closed, self._is_spoilt = _warm_or_new(), False, False
         try:
             self.manifest = catch_up(self.log)
         except BaseException:
@@ -115,7 +115,7 @@ class Session:
         assert child.stdin and child.stdout
         given = dict(parameters) if isinstance(parameters, Mapping) else list(parameters or ())
         request = pickle.dumps((self._unsent, views if views != self._defined else "", sql, given))
-        self._unsent, self._defined, self._is_asking = [], views, True
+        self._unsent, self._defined, self._is_spoilt = [], views, True
         try:
             child.stdin.write(request)
             child.stdin.flush()
@@ -127,7 +127,7 @@ class Session:
                 "failed",
                 f"DuckDB ended with status {child.returncode}; the query may need more memory than it is given",
             )
-        self._is_asking = False
+        self._is_spoilt = outcome not in ("rows", "invalid")  # at a limit, it may not have freed its memory
         return outcome, content
 
 

@@ -60,12 +60,10 @@ async def _metrics(call: Caller) -> Response:
 async def _as_json(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        place = first["loc"][1:] if first["loc"][1:] and first["type"] != "json_invalid" else first["loc"][:1]
         cause = first["msg"].removeprefix("Input ")
-        error = Refused(400, str(Fault(cause[0].lower() + cause[1:], *place)))
+        error = Refused(400, str(Fault(cause[0].lower() + cause[1:], *first["loc"][1:])))
     elif isinstance(error, HTTPException):
-        words = "body: expected JSON in UTF-8" if error.status_code == 400 else error.detail.lower()
-        response = error_reply(Refused(error.status_code, words))
+        response = error_reply(Refused(error.status_code, error.detail.lower()))
         response.headers.update(error.headers or {})
         return response
     elif not isinstance(error, FairlogError):

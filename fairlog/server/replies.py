@@ -58,7 +58,7 @@ def error_reply(error: FairlogError) -> Response:
     status = error.status if isinstance(error, Refused) else status
     field = _FIELD.match(str(error))
     named = next((name for words, name in _UNNAMED.items() if words in str(error)), None)
-    response = reply({"error": str(error), "field": field[1] if field else named}, status)
+    response = reply({"error": str(error), "field": field[1].replace("JOB", "job") if field else named}, status)
     response.headers.update({401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status, {}))
     return response
 

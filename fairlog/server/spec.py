@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from fairlog.events.requests.raw import RAW_EVENTS, json_schema
+from fairlog.server.bodies import described
 
 _SCHEMAS = "#/components/schemas/"
 
@@ -14,8 +15,7 @@ _SCHEMAS = "#/components/schemas/"
 def body_of(type: str, *, many: bool = False) -> dict[str, Any]:
     """For a route that takes events of one type, without their `type` and `sender`; or with none, any raw event."""
     one = {"$ref": _SCHEMAS + (RAW_EVENTS[type].__name__.removeprefix("Raw") if type else "Event")}
-    schema = {"anyOf": [one, {"type": "array", "items": one}]} if many else one
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+    return described({"anyOf": [one, {"type": "array", "items": one}]} if many else one)
 
 
 def document(app: FastAPI) -> dict[str, Any]:

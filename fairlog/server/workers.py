@@ -96,7 +96,8 @@ def whatif(
     history: History, change: Any, cycle: int | None, at: str | None, limit: int, nodes: dict[str, Any]
 ) -> object:
     if isinstance(change, str):
-        change = parse_documents("change", change)[0].data if change.strip() else {}
+        text = change.encode(errors="replace").decode()  # JSON can spell halves of characters, and YAML cannot
+        change = parse_documents("change", text)[0].data if text.strip() else {}
     if not isinstance(change, dict):  # text would be taken for the name of a file
         raise BadInput("change: expected keys and values: config, queues or nodes")
     found = history.whatif(change, cycle, at, **nodes)

@@ -81,11 +81,12 @@ def test_cursors_give_each_job_once_while_more_arrive(api, sort):
 
 def test_bulk_changes_show_in_filters_and_groups(api):
     job = {"command": "true", "job_set": "bulk", "resources": {"cpu": 99}}
-    api.write("jobs", [{**job, "queue": "vision", "labels": {"team": "a=b"}, "count": 2}, {**job, "name": "Odd-One"}])
+    api.write("jobs", [{**job, "queue": "vision", "labels": {"team": "a=b"}, "count": 2}, {**job, "name": "Odd-One/1"}])
     api.write("jobs/reprioritize", {"job_set": "bulk", "labels": {"team": "a=b"}, "priority": 7})
     api.write("jobs/cancel", {"job_set": "bulk", "queue": "default"})
     assert [each["priority"] for each in api.read("jobs", queue="lab", label="team=a=b")["jobs"]] == [7, 7]
     assert [each["state"] for each in api.read("jobs", search="odd-o")["jobs"]] == ["cancelled"]
+    assert api.state_of("Odd-One%2F1") == "cancelled"
     counted = api.read("jobs/groups", job_set="bulk", by="queue")
     assert counted["total"] == 3
     assert [(each["value"], each["cancelled"]) for each in counted["groups"]] == [("vision", 0), ("default", 1)]
@@ -152,9 +153,11 @@ def test_downloads_keep_text_as_text(api):
         ("jobs/cancel", {"job_ids": []}, "job_ids"),
         ("jobs/reprioritize", {"queue": "lab"}, "priority"),
         ("sql", {"query": "DROP VIEW jobs"}, "query"),
-        ("sql", b"[" * 100_000, "body"),
+        ("sql", b'{"query": "SELECT $1", "parameters": %b}' % (b"[" * 900 + b"]" * 900), "body"),
+        ("whatif", b'{"change": {"nodes": %b}}' % (b"[" * 900 + b"]" * 900), "body"),
         ("sql", b'{"query": "SELECT $a", "parameters": {"a": "\\ud800"}}', "query"),
         ("whatif", {"change": "queues: [{name: lab, weight: -1}]"}, "queues[0].weight"),
+        ("whatif", {"change": "a\ud800"}, "change"),
         ("jobs?cursor=x", None, "cursor"),
         ("jobs?state=lost", None, "state"),
         ("jobs?cycle=99999999", None, "cycle"),
@@ -165,7 +168,7 @@ def test_downloads_keep_text_as_text(api):
 )
 def test_an_error_names_its_field(api, path, body, field):
     content = body if isinstance(body, bytes) else json.dumps(body)
-    response = api.post(path, content=content, headers={"Content-Type": "application/json"}) if body else api.get(path)
+    response = api.post(path, content=content) if body else api.get(path)
     assert (response.status_code, response.json()["field"]) == (400, field), response.text
 
 

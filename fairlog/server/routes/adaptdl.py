@@ -15,8 +15,8 @@ from fairlog.executors.supervisor import secret_of
 from fairlog.ingester.client import Client
 from fairlog.server import workers
 from fairlog.server.backend import Backend
+from fairlog.server.bodies import document_of
 from fairlog.server.replies import Refused, reply
-from fairlog.server.routes.changes import document_of
 
 router = APIRouter(prefix="/adaptdl/{job_id}/{secret}", include_in_schema=False)
 POLL_S = 0.5

@@ -5,16 +5,15 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Header, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
-from fairlog.errors import BadInput
 from fairlog.ingester import submission
 from fairlog.ingester.client import Client
 from fairlog.ingester.files import Document
 from fairlog.ingester.outcomes import Outcome, overall
 from fairlog.ingester.submission import Submission
-from fairlog.ingester.syntax import BadSyntax, parse_json
 from fairlog.server.backend import Call, Caller
+from fairlog.server.bodies import described, document_of, parsed
 from fairlog.server.replies import reply
 from fairlog.server.roles import check_writer, permitted
 from fairlog.server.spec import body_of
@@ -92,11 +91,13 @@ async def publish(call: Caller, waiting: Waiting) -> Response:
     return await _write(call, lambda body: submission.of_events(body, call.token.name), waiting, _each)
 
 
-@router.post("/outcomes")
-async def await_outcomes(call: Caller, body: list[Stored], timeout: Timeout = 30) -> Response:
+@router.post("/outcomes", openapi_extra=described({"type": "array", "items": Stored.model_json_schema()}))
+async def await_outcomes(
+    call: Caller, body: Annotated[RootModel[list[Stored]], parsed(RootModel[list[Stored]])], timeout: Timeout = 30
+) -> Response:
     """Waits for the answer to outcomes that were only `stored`."""
     check_writer(call)
-    stored = [Outcome.from_json(each.model_dump()) for each in body]
+    stored = [Outcome.from_json(each.model_dump()) for each in body.root]
     answered = await call.run("writes", lambda: Client(call.backend.log).outcomes(stored, timeout))
     return reply({"outcomes": [each.to_json() for each in answered]})
 
@@ -117,14 +118,6 @@ async def _write(
 
     checked = await call.run("writes", lambda: permitted(call, check(document_of(body))))
     return reply(answer(await call.backend.gathering.send(checked, tuple(waiting.values()), send), checked))
-
-
-def document_of(body: bytes) -> Document:
-    """Always wrapped: bare text would be taken for the name of a file on this machine."""
-    try:
-        return Document(parse_json(body.decode("utf-8-sig") or "{}"))
-    except (BadSyntax, UnicodeDecodeError) as error:
-        raise BadInput(f"body: expected JSON in UTF-8 ({error})") from None
 
 
 def _one(call: Call, body: Document, type: str) -> Submission:

@@ -3,26 +3,26 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from fairlog.errors import BadInput
+from fairlog.events.requests.base import Request
 from fairlog.projections import summaries
 from fairlog.projections.moments import parse_moment, to_ms, to_timestamp
 from fairlog.scheduler.clock import wall_clock
 from fairlog.server import workers
 from fairlog.server.backend import Caller, Moment, Views, When
+from fairlog.server.bodies import described, parsed
 from fairlog.server.replies import reply
 
 router = APIRouter(tags=["cluster"])
 
 
-class WhatIf(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class WhatIf(Request):
     change: Any = Field({}, description="`config`, `queues` and `nodes`, as keys and values or as YAML text.")
     add_nodes: int = 0
     like: str | None = None
-    remove_nodes: list[str] = []
+    remove_nodes: tuple[str, ...] = ()
 
 
 @router.get("/me")
@@ -98,7 +98,9 @@ async def decisions(call: Caller, when: Moment, limit: Annotated[int, Query(ge=0
     return await call.replay(workers.decisions, *when, limit)
 
 
-@router.post("/whatif")
-async def whatif(call: Caller, when: Moment, body: WhatIf, limit: Annotated[int, Query(ge=0)] = 10_000) -> Response:
+@router.post("/whatif", openapi_extra=described(WhatIf.model_json_schema()))
+async def whatif(
+    call: Caller, when: Moment, body: Annotated[WhatIf, parsed(WhatIf)], limit: Annotated[int, Query(ge=0)] = 10_000
+) -> Response:
     """One cycle again with a change, which is stored nowhere."""
     return await call.replay(workers.whatif, body.change, *when, limit, body.model_dump(exclude={"change"}))

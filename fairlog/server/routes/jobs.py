@@ -7,14 +7,16 @@ from contextlib import closing
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from fairlog.errors import BadInput
+from fairlog.events.requests.base import Request
 from fairlog.executors.output import Chunk, open_output
 from fairlog.projections import listing, summaries
 from fairlog.projections.lookup import find_job
 from fairlog.server import workers
 from fairlog.server.backend import Caller, Moment, Views, When
+from fairlog.server.bodies import described, parsed
 from fairlog.server.roles import check_output
 
 router = APIRouter(tags=["jobs"])
@@ -77,15 +79,13 @@ async def count_jobs(
     return await call.page(when, lambda views: listing.groups(views.select, filters, by, limit))
 
 
-class Watched(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Watched(Request):
     job_ids: list[str] | None = Field(None, description="Default: every job.")
     after: int | None = Field(None, ge=0, le=2**53, description="The `cycle` of the last reply.")
 
 
-@router.post("/jobs/updates")
-async def job_updates(call: Caller, body: Watched) -> Response:
+@router.post("/jobs/updates", openapi_extra=described(Watched.model_json_schema()))
+async def job_updates(call: Caller, body: Annotated[Watched, parsed(Watched)]) -> Response:
     """The jobs' changes of state after a cycle or, without one, the state of each."""
     if body.job_ids is None and body.after is None:
         raise BadInput("job_ids: name the jobs, or give `after`")
@@ -96,21 +96,13 @@ async def job_updates(call: Caller, body: Watched) -> Response:
     return await call.page(When(), read)
 
 
-@router.get("/jobs/{job}")
-async def get_job(call: Caller, when: Moment, job: str) -> Response:
-    """The `job`, its `timeline` and `pods`, whom it was `preempted_by` and whom it `preempted`."""
-    return await call.page(
-        when, lambda views: summaries.job(views.select, find_job(views.session.run, job, views.cycle).number)
-    )
-
-
-@router.get("/jobs/{job}/explanation")
+@router.get("/jobs/{job:path}/explanation")
 async def explain_job(call: Caller, when: Moment, job: str, versus: str | None = None) -> Response:
     """Why it waits, ran where it did, or was preempted."""
     return await call.replay(workers.explanation, job, *when, versus)
 
 
-@router.get("/jobs/{job}/output")
+@router.get("/jobs/{job:path}/output")
 async def read_output(
     call: Caller,
     job: str,
@@ -138,6 +130,15 @@ async def read_output(
         return {"lease": pod["lease"], "kept": chunk is not None, **_encoded(chunk or missing, encoding)}
 
     return await call.page(When(), read, "output")
+
+
+# Last, since a name may hold a slash.
+@router.get("/jobs/{job:path}")
+async def get_job(call: Caller, when: Moment, job: str) -> Response:
+    """The `job`, its `timeline` and `pods`, whom it was `preempted_by` and whom it `preempted`."""
+    return await call.page(
+        when, lambda views: summaries.job(views.select, find_job(views.session.run, job, views.cycle).number)
+    )
 
 
 def _encoded(chunk: Chunk, encoding: str) -> dict[str, Any]:

@@ -4,13 +4,14 @@ from functools import cache
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict
 
 from fairlog.errors import BadInput
+from fairlog.events.requests.base import Request
 from fairlog.projections import audits
 from fairlog.projections.audits.parameters import PARAMETERS
 from fairlog.projections.schema import views as all_views
 from fairlog.server.backend import Caller, Moment, When
+from fairlog.server.bodies import described, parsed
 from fairlog.server.replies import MEDIA_TYPES, TableFormat, reply, table_reply
 
 router = APIRouter(tags=["sql"])
@@ -23,16 +24,18 @@ _AUDIT_PARAMETERS = [
 ]
 
 
-class Select(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Select(Request):
     query: str
     parameters: dict[str, Any] | list[Any] | None = None
 
 
-@router.post("/sql", responses=TABLE)
+@router.post("/sql", openapi_extra=described(Select.model_json_schema()), responses=TABLE)
 async def sql(
-    call: Caller, when: Moment, body: Select, format: TableFormat = "table", limit: Limit = 1_000
+    call: Caller,
+    when: Moment,
+    body: Annotated[Select, parsed(Select)],
+    format: TableFormat = "table",
+    limit: Limit = 1_000,
 ) -> Response:
     """One SELECT over the views."""
 
