@@ -1,4 +1,4 @@
-# From this folder: fairlog submit --wait job.yaml
+# From this folder: fairlog submit --wait --workdir . job.yaml
 name: train
 command: [python3, train.py]
 replicas: 4
