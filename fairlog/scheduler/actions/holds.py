@@ -106,18 +106,19 @@ def _elsewhere(round_: Round, job: Job, seat: Seat, hold: Hold) -> Spots | None:
         group = group_of(state, job, hold.spots[0][0], seat.pool.name, domain_of(job))
     if index.stale:
         index.refresh()
-    if group.pods == 1 and not index.has_place(group.shape):
+    if group.pods == 1 and not group.shape.fraction and not index.has_place(group.shape):
         return None
     rooms = round_.backfill.rooms(index, seat, group, job)
     for task, node in hold.spots:
         shape = job.template.shapes[task]
-        rooms[node] = rooms.get(node, node.free) + shape.amount - ONE_GPU * _gains_no_gpu(job, node, node in rooms)
+        rooms[node] = rooms.get(node, node.free) + shape.amount + ONE_GPU * _further_gpus(job, node, node in rooms)
     return find_spots(state.matcher, index, group, rooms, round_.free.spread, job.notes.avoid)
 
 
-def _gains_no_gpu(job: Job, node: Node, is_reserved: bool) -> bool:
-    """Whether giving up a hold for a fraction leaves neither its device free nor another that it could join."""
+def _further_gpus(job: Job, node: Node, is_reserved: bool) -> int:
+    """For a fraction that gives up its hold: one less if others stay on its device, one more if it can join any."""
     fraction = job.template.shapes[0].fraction
-    if not fraction or not node.devices or len(node.devices.shares[job.notes.device]) == 1:
-        return False
-    return is_reserved or node.devices.widest(Use.ANY) < fraction
+    if not fraction or not node.devices:
+        return 0
+    can_join = not is_reserved and node.devices.widest(Use.ANY) >= fraction
+    return can_join - (len(node.devices.shares[job.notes.device]) > 1)
