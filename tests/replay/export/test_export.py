@@ -167,7 +167,7 @@ def test_every_field_of_a_spec_comes_back():
     spec = JobSpec((task,), "q", "n", "c", False, "rack", 1500, 2, 0, (1000, 1001), 2, (1000, 900))
     for value in (task, spec):
         assert [key for key, default in value._field_defaults.items() if getattr(value, key) == default] == []
-    written = Requests(lambda kind, name: name).job(inputs.JobSubmitted("a", "a", spec.pack(), b""))
+    written = Requests(lambda kind, name: name, 0).job(inputs.JobSubmitted("a", "a", spec.pack(), b""))
     assert JobRequest.parse(written).spec() == spec
 
 
