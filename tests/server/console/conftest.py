@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urljoin
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -21,33 +22,39 @@ class Site(NamedTuple):
 
     def open(self, page, view="/"):
         """Already signed in."""
-        page.add_init_script(f"localStorage.setItem('fairlog.token', '{self.token}')")
+        if not page.url.startswith(self.url):
+            page.goto(f"{self.url}/healthz")
+        page.evaluate("token => localStorage.setItem('fairlog.token', token)", self.token)
         page.goto(f"{self.url}/#{view}")
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for all the tests, since a new one costs more than most of them."""
     program = require("chromium", "apt-get install chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=OFFLINE) as chromium:
-        yield chromium
+        opened = chromium.new_page(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
+        opened.set_default_timeout(PATIENCE_MS)
+        opened.faults = faults = []
+        opened.on("pageerror", lambda thrown: faults.append(thrown.stack))
+        opened.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+        opened.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        yield opened
 
 
 @pytest.fixture
-def page(browser):
+def page(tab):
     """Fails the test if a script throws, the content security policy is broken, or another host is asked."""
-    faults = []
-    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        context.on("weberror", lambda thrown: faults.append(thrown.error.stack))
-        context.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-        context.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
-        yield context.new_page()
-    assert not faults
+    tab.faults.clear()
+    yield tab
+    tab.evaluate("localStorage.clear()")
+    tab.goto(urljoin(tab.url, "/healthz"))
+    assert not tab.faults
 
 
 @pytest.fixture(scope="module")
-def live(browser, tmp_path_factory):
+def live(tab, tmp_path_factory):
     """`fairlog up`, on one node with two GPUs."""
     folder = tmp_path_factory.mktemp("live")
     with CommandLine(str(folder / "log"), folder) as cli:
@@ -56,7 +63,7 @@ def live(browser, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def recorded(browser, tmp_path_factory):
+def recorded(tab, tmp_path_factory):
     """A server on the history that night.yaml makes."""
     folder = tmp_path_factory.mktemp("recorded")
     with CommandLine(str(folder / "log"), folder) as cli:

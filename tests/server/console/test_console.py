@@ -140,6 +140,16 @@ def test_bulk_actions_reach_the_selected_jobs_and_live_updates_leave_typing_alon
     expect(page.locator("tbody .badge")).to_have_text(["cancelled", "pending", "cancelled"])
 
 
+def test_a_node_is_cordoned_from_the_map(live, page):
+    live.open(page, "/nodes")
+    link(page, "here").click()
+    expect(region(page, "Node here")).to_be_focused()
+    for verb, state in (("Cordon", "cordoned"), ("Uncordon", "ready")):
+        button(page, f"{verb}…").click()
+        button(page, verb).click()
+        expect(page.locator(".node")).to_have_attribute("data-node", state)
+
+
 def test_a_bad_submission_names_its_field_and_keeps_the_form(live, page):
     live.open(page, "/jobs")
     dialog = submit(page, command="true", memory="lots")

@@ -1,6 +1,15 @@
 // Builds elements, and brings the page into line with them. Strings only ever become text nodes, never markup.
 const SVG_TAGS = new Set(["svg", "path", "rect"]);
-const HANDLERS = ["onclick", "onchange", "oninput", "onsubmit", "onkeydown", "onpointermove", "onpointerleave", "onblur"];
+const HANDLERS = [
+  "onclick",
+  "onchange",
+  "oninput",
+  "onsubmit",
+  "onkeydown",
+  "onpointermove",
+  "onpointerleave",
+  "onblur",
+];
 
 /** `h("a.button", {href}, "text")`. A child with a `key` keeps its element, and so its focus, when its siblings change. */
 export function h(selector, ...children) {
@@ -33,6 +42,7 @@ export function patch(parent, wanted) {
     if (old && old === next) next = next.nextSibling;
     else parent.insertBefore(old ?? node, next);
     if (old) update(old, node);
+    else if (node.autofocus) node.focus({ preventScroll: true });
   }
 }
 

@@ -1,7 +1,13 @@
 // Numbers, times and amounts in words. Times are in UTC, as everywhere in fairlog.
 export const GPU = "nvidia.com/gpu";
+export const DAY_MS = 86_400_000;
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-const SPANS = [["d", 86_400], ["h", 3_600], ["m", 60], ["s", 1]];
+const SPANS = [
+  ["d", 86_400],
+  ["h", 3_600],
+  ["m", 60],
+  ["s", 1],
+];
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const FINE = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
@@ -34,5 +40,8 @@ export function amounts(resources) {
     if (name === GPU || name === "cpu") return count(value, name === GPU ? "GPU" : "CPU");
     return name === "memory" ? bytes(value) : `${quantity(name, value)} ${name}`;
   };
-  return Object.entries(resources ?? {}).filter(([, value]) => value).map(one).join(", ");
+  return Object.entries(resources ?? {})
+    .filter(([, value]) => value)
+    .map(one)
+    .join(", ");
 }

@@ -6,7 +6,7 @@ import { session } from "./session.js";
 import { stream } from "./stream.js";
 
 const LEAST_REST_MS = 500; // a live view also rests for as long as it took, so a slow one cannot hog the server
-const RETRY_MS = 3_000;
+const RETRY_MS = 1_500;
 const slots = new Map();
 const used = new Set();
 

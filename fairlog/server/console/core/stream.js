@@ -3,10 +3,10 @@ import { request } from "./api.js";
 import { redraw } from "./redraw.js";
 import { session } from "./session.js";
 
-const RETRY_MS = 2_000;
+const RETRY_MS = 1_500;
 const SILENCE_MS = 45_000; // the server speaks at least every 15 s
 
-/** `version` grows with each new cycle and each new connection. */
+/** `version` grows whenever the server speaks, so that in a quiet cluster ages still grow and a dead scheduler is noticed. */
 export const stream = { version: 0, cycle: 0, isCutOff: false };
 let current = null;
 
@@ -32,17 +32,15 @@ async function follow(signal) {
 async function listen(signal) {
   const response = await request("events", { query: { cycles_only: true }, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let unread = ""; ; ) {
+  for (let unread = ""; ;) {
     const watchdog = setTimeout(() => reader.cancel(), SILENCE_MS);
     const { value, done } = await reader.read().finally(() => clearTimeout(watchdog));
     if (done) return;
     const messages = (unread + value).split("\n\n");
     unread = messages.pop();
     const latest = messages.findLast((message) => message.startsWith("event: cycle"));
-    if (latest) {
-      const { cycle } = JSON.parse(latest.split("data: ")[1]);
-      Object.assign(stream, { version: stream.version + 1, cycle, isCutOff: false });
-      redraw();
-    }
+    if (latest) Object.assign(stream, { cycle: JSON.parse(latest.split("data: ")[1]).cycle, isCutOff: false });
+    stream.version += 1;
+    redraw();
   }
 }

@@ -16,10 +16,14 @@ export function auditsPage(name) {
   const catalogue = readOnce("audits");
   const audit = catalogue.data?.audits.find((each) => each.name === name);
   if (audit) return auditPage(audit, catalogue.data.parameters);
-  const link = (each) => h("a.card.audit", { href: to(["audits", each.name]) }, h("b", each.question), h("code", each.name));
+  const link = (each) =>
+    h("a.card.audit", { href: to(["audits", each.name]) }, h("b", each.question), h("code", each.name));
   return [
     heading("Audits", "Questions that the log can answer, as of any cycle."),
-    loaded(catalogue, ({ audits }) => [name && empty(`There is no audit named ${name}`), h("div.audits", audits.map(link))]),
+    loaded(catalogue, ({ audits }) => [
+      name && empty(`There is no audit named ${name}`),
+      h("div.audits", audits.map(link)),
+    ]),
   ];
 }
 
@@ -27,7 +31,11 @@ function auditPage({ name, question, note, parameters }, meanings) {
   const query = Object.fromEntries(parameters.map((key) => [key, address.query[key]]));
   const path = `audits/${name}`;
   const result = read(path, path, { ...query, limit: RESULT_ROWS }, { version: runs });
-  const box = (key) => field(capitalised(words(key)), input(key, { value: query[key], placeholder: key in EXAMPLES && `e.g. ${EXAMPLES[key]}`, title: meanings[key] }));
+  const box = (key) =>
+    field(
+      capitalised(words(key)),
+      input(key, { value: query[key], placeholder: key in EXAMPLES && `e.g. ${EXAMPLES[key]}`, title: meanings[key] }),
+    );
   const onsubmit = changing(
     submitted((values) => {
       runs += 1;
@@ -35,7 +43,11 @@ function auditPage({ name, question, note, parameters }, meanings) {
     }),
   );
   return [
-    heading(question, note, result.data && h("a.button", { href: to(["sql"], { query: result.data.sql }) }, "Open as SQL")),
+    heading(
+      question,
+      note,
+      result.data && h("a.button", { href: to(["sql"], { query: result.data.sql }) }, "Open as SQL"),
+    ),
     h("form.filters", { onsubmit }, parameters.map(box), h("button.primary", "Run")),
     loaded(result, (table) => [auditChart(name, table), resultCard(table, { path, query, name })]),
   ];

@@ -16,12 +16,22 @@ const finished = new WeakSet();
 export function outputCard(job, pods) {
   if (!pods.length) return card("Output", empty("It has not started", "Its output will appear here."));
   if (readHistory().data?.simulated) return null;
-  const pod = pods.find((each) => String(each.lease) === address.query.lease) ?? pods.find((each) => each.attempt === pods.at(-1).attempt);
+  const pod =
+    pods.find((each) => String(each.lease) === address.query.lease) ??
+    pods.find((each) => each.attempt === pods.at(-1).attempt);
   const listed = [...new Set([pod, ...pods.slice(-LISTED_PODS)])].sort((one, other) => one.lease - other.lease);
-  const choices = listed.map((each) => [each.lease, `Attempt ${each.attempt}, ${each.task || "pod"} ${each.pod_index}`]);
-  const chooser = select(choices, pod.lease, { "aria-label": "Pod", onchange: (event) => go(here({ lease: event.target.value })) });
+  const choices = listed.map((each) => [
+    each.lease,
+    `Attempt ${each.attempt}, ${each.task || "pod"} ${each.pod_index}`,
+  ]);
+  const chooser = select(choices, pod.lease, {
+    "aria-label": "Pod",
+    onchange: (event) => go(here({ lease: event.target.value })),
+  });
   // A version that never equals the last makes it ask again after each rest.
-  const output = resource(`output ${pod.lease_id}`, pod.lease_id, NaN, (signal, before) => readOn(job, pod, signal, before));
+  const output = resource(`output ${pod.lease_id}`, pod.lease_id, NaN, (signal, before) =>
+    readOn(job, pod, signal, before),
+  );
   return card("Output", loaded(output, draw), isPast() && muted("As it is now"), pods.length > 1 && chooser);
 }
 
@@ -29,10 +39,18 @@ async function readOn(job, pod, signal, before = { text: "", offset: 0 }) {
   if (finished.has(before)) return before;
   const output = { ...before };
   for (let chunks = 0; chunks < CHUNKS_AT_ONCE; chunks++) {
-    const chunk = await call(`jobs/${job.job_id}/output`, { query: { lease: pod.lease, offset: output.offset }, signal });
+    const chunk = await call(`jobs/${job.job_id}/output`, {
+      query: { lease: pod.lease, offset: output.offset },
+      signal,
+    });
     const text = output.text + chunk.data;
     output.isCut ||= text.length > KEPT_CHARACTERS || chunk.offset > output.offset;
-    Object.assign(output, { text: text.slice(-KEPT_CHARACTERS), offset: chunk.next_offset, kept: chunk.kept, ended: chunk.ended });
+    Object.assign(output, {
+      text: text.slice(-KEPT_CHARACTERS),
+      offset: chunk.next_offset,
+      kept: chunk.kept,
+      ended: chunk.ended,
+    });
     if (chunk.data) continue;
     if (chunk.ended) finished.add(output);
     break;
@@ -44,7 +62,11 @@ function draw({ text, kept, ended, isCut }) {
   if (!text && !ended) return empty("No output yet", "It will appear here as it is written.");
   if (!text) return empty(kept ? "It wrote nothing" : "Its output was not kept");
   return [
-    h("div.output", { tabindex: 0, role: "log", "aria-label": "Output of the pod" }, h("pre", text.replace(TERMINAL_CODES, ""))),
+    h(
+      "div.output",
+      { tabindex: 0, role: "log", "aria-label": "Output of the pod" },
+      h("pre", text.replace(TERMINAL_CODES, "")),
+    ),
     isCut && h("footer.row", muted("Only the end is shown. ", h("code", "fairlog logs"), " gives all that is kept.")),
   ];
 }

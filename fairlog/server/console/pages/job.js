@@ -4,7 +4,19 @@ import { h } from "../core/dom.js";
 import { amounts, count, number, span, time, words } from "../core/format.js";
 import { now } from "../core/moment.js";
 import { read } from "../core/resource.js";
-import { badge, card, chips, cycleLink, facts, heading, jobLink, loaded, muted, nodeLink, queueLink } from "../parts/basics.js";
+import {
+  badge,
+  card,
+  chips,
+  cycleLink,
+  facts,
+  heading,
+  jobLink,
+  loaded,
+  muted,
+  nodeLink,
+  queueLink,
+} from "../parts/basics.js";
 import { filterBox } from "../parts/forms.js";
 import { jobActions, UNFINISHED } from "../parts/job-actions.js";
 import { column, table } from "../parts/table.js";
@@ -12,6 +24,7 @@ import { outputCard } from "./job-output.js";
 
 const LATEST = 200; // rows of each list
 const LATEST_PREEMPTIONS = 3;
+const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 const atCycle = (cycle) => cycleLink(here({ cycle, panel: "cycle" }), cycle);
 
 export function jobPage(word) {
@@ -19,8 +32,13 @@ export function jobPage(word) {
   const found = read(path, path);
   const told = read(`${path} explanation`, `${path}/explanation`, { versus: address.query.versus });
   const job = found.data?.job;
+  const versus = filterBox("versus", "Compare with another job");
   return [
-    heading(job?.name || word, job && [badge(job.state), " ", h("code", job.job_id)], job && UNFINISHED.includes(job.state) && jobActions([job.job_id])),
+    heading(
+      job?.name || word,
+      job && [badge(job.state), " ", h("code", job.job_id)],
+      job && UNFINISHED.includes(job.state) && jobActions([job.job_id]),
+    ),
     loaded(found, ({ job, timeline, pods, preempted_by, preempted }) => [
       preempted_by.length > 0 && preemptedBy(preempted_by),
       h("section.card.padded.stack", { "aria-label": "Time in each state" }, bar(job, timeline)),
@@ -28,8 +46,7 @@ export function jobPage(word) {
         "div.columns",
         h(
           "div.stack",
-          card("Explanation", loaded(told, explanation), filterBox("versus", "Compare with another job")),
-          outputCard(job, pods),
+          inOrderOfInterest(job, card("Explanation", loaded(told, explanation), versus), outputCard(job, pods)),
           pods.length > 0 && podsCard(pods),
         ),
         h(
@@ -42,6 +59,9 @@ export function jobPage(word) {
     ]),
   ];
 }
+
+const inOrderOfInterest = (job, why, output) =>
+  ["running", "succeeded", "failed"].includes(job.state) ? [output, why] : [why, output];
 
 function preemptedBy(preemptions) {
   const line = (each) =>
@@ -66,27 +86,47 @@ function explanation({ summary, sections }) {
   const sentence = (text) => (/^(- | )/.test(text) ? h("p.item", text.replace(/^- /, "")) : h("p", text));
   // The story has a card of its own.
   const shown = Object.entries(sections).filter(([title, lines]) => lines.length && !title.startsWith("Its story"));
-  return h("div.padded.prose", h("p.lead", summary), shown.map(([title, lines]) => [h("h3", title), lines.map(sentence)]));
+  return h(
+    "div.padded.prose",
+    h("p.lead", summary),
+    shown.map(([title, lines]) => [h("h3", title), lines.map(sentence)]),
+  );
 }
 
 function bar(job, timeline) {
-  const [start, end] = [Date.parse(timeline[0]?.since ?? job.submitted_at), job.finished_at ? Date.parse(job.finished_at) : now()];
+  const [start, end] = [
+    Date.parse(timeline[0]?.since ?? job.submitted_at),
+    job.finished_at ? Date.parse(job.finished_at) : now(),
+  ];
   const stretches = [];
   for (const { state, since, until, cycle } of timeline.filter((each) => UNFINISHED.includes(each.state))) {
     if (stretches.at(-1)?.state !== state) stretches.push({ state, cycle, ms: 0 });
     stretches.at(-1).ms += Math.max(0, (until ? Date.parse(until) : end) - Date.parse(since));
   }
   const part = ({ state, cycle, ms }) =>
-    h("a", { href: here({ cycle }), tabindex: -1, "data-state": state, title: `${state} for ${span(ms)}`, style: { "flex-grow": ms + 1 } });
+    h("a", {
+      href: here({ cycle }),
+      tabindex: -1,
+      "data-state": state,
+      title: `${state} for ${span(ms)}`,
+      style: { "flex-grow": ms + 1 },
+    });
   const totals = [...Map.groupBy(stretches, (each) => each.state)].map(([state, all]) =>
     h("span", badge(state), ` ${span(all.reduce((sum, each) => sum + each.ms, 0))}`),
   );
-  return [h("div.lifetime", { "aria-hidden": "true" }, stretches.map(part)), h("div.row.spread", muted(time(start)), h("div.row", totals), muted(time(end)))];
+  return [
+    h("div.lifetime", { "aria-hidden": "true" }, stretches.map(part)),
+    h("div.row.spread", muted(time(start)), h("div.row", totals), muted(time(end))),
+  ];
 }
 
 function story(entries) {
-  const line = ({ type, text, time: at, cycle }) => h("li", { "data-type": type }, h("span.when", `${time(at)} · `, atCycle(cycle)), text);
-  return [entries.length > LATEST && muted(`The last ${LATEST} of ${number(entries.length)} events.`), h("ol.story", entries.slice(-LATEST).map(line))];
+  const line = ({ type, text, time: at, cycle }) =>
+    h("li", { "data-type": type }, h("span.when", `${time(at)} · `, atCycle(cycle)), text);
+  return [
+    entries.length > LATEST && muted(`The last ${LATEST} of ${number(entries.length)} events.`),
+    h("ol.story", entries.slice(-LATEST).map(line)),
+  ];
 }
 
 function details(job) {
@@ -100,7 +140,7 @@ function details(job) {
     ["Priority", job.priority],
     ["Time limit", job.time_limit_s ? span(job.time_limit_s * 1000) : null],
     ["Job set", job.job_set],
-    ["Command", job.command?.length ? h("code", job.command.join(" ")) : null],
+    ["Command", job.command?.length ? h("code", job.command.map(quoted).join(" ")) : null],
     ["Image", job.image],
     ["Labels", chips(job.labels)],
     ["Depends on", job.depends_on?.length ? job.depends_on.slice(0, LATEST).map((id) => h("p", jobLink(id))) : null],
@@ -118,13 +158,28 @@ function podsCard(pods) {
     column("Pod", (pod) => `${pod.task ?? ""} ${pod.pod_index}`),
     column("Node", (pod) => nodeLink(pod.node)),
     column("Leased", (pod) => time(pod.leased_at), "nowrap"),
-    column("Held for", (pod) => span((pod.ended_at ? Date.parse(pod.ended_at) : now()) - Date.parse(pod.leased_at)), "number"),
+    column(
+      "Held for",
+      (pod) => span((pod.ended_at ? Date.parse(pod.ended_at) : now()) - Date.parse(pod.leased_at)),
+      "number",
+    ),
     column("End", (pod) => [badge(pod.end_reason ?? "running"), " ", muted(pod.message)]),
   ];
-  return card("Pods", table(columns, pods.slice(-LATEST), (pod) => pod.lease), pods.length > LATEST && muted(`The last ${LATEST} of ${number(pods.length)}`));
+  return card(
+    "Pods",
+    table(columns, pods.slice(-LATEST), (pod) => pod.lease),
+    pods.length > LATEST && muted(`The last ${LATEST} of ${number(pods.length)}`),
+  );
 }
 
 function victims(preemptions) {
-  const line = (each) => h("li", { "data-type": "job_preempted" }, jobLink(each.victim_job_id, each.victim_name), ` of ${each.victim_queue}, in `, atCycle(each.cycle));
+  const line = (each) =>
+    h(
+      "li",
+      { "data-type": "job_preempted" },
+      jobLink(each.victim_job_id, each.victim_name),
+      ` of ${each.victim_queue}, in `,
+      atCycle(each.cycle),
+    );
   return card("It preempted", h("div.padded", h("ol.story", preemptions.slice(-LATEST).map(line))));
 }

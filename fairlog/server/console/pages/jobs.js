@@ -24,14 +24,21 @@ export function jobsPage() {
   const filters = Object.fromEntries(["search", ...Object.keys(BOXES)].map((key) => [key, address.query[key]]));
   const all = { ...filters, state };
   // An action must never reach a job that the filters no longer show.
-  if (selection.filters !== JSON.stringify(all)) Object.assign(selection, { ids: new Set(), filters: JSON.stringify(all) });
+  if (selection.filters !== JSON.stringify(all))
+    Object.assign(selection, { ids: new Set(), filters: JSON.stringify(all) });
   const grouping = select([["", "No groups"], ...GROUPS.map((by) => [by, `By ${words(by)}`])], group, {
     "aria-label": "Group",
     onchange: (event) => go(here({ group: event.target.value, cursor: null })),
   });
   return [
     heading("Jobs", null, submitButton()),
-    h("div.filters", { role: "search" }, filterBox("search", "Search by name or id", { type: "search" }), Object.entries(BOXES).map(([key, label]) => filterBox(key, label)), grouping),
+    h(
+      "div.filters",
+      { role: "search" },
+      filterBox("search", "Search by name or id", { type: "search" }),
+      Object.entries(BOXES).map(([key, label]) => filterBox(key, label)),
+      grouping,
+    ),
     h("section.card", h("header", stateTabs(filters)), group ? groups(all, group) : list(all)),
     selection.ids.size > 0 && !group && bulkBar(all),
   ];
@@ -45,7 +52,8 @@ function stateTabs(filters) {
 }
 
 function nothing(filters) {
-  if (Object.values(filters).some(Boolean)) return empty("No job matches", h("a", { href: to(["jobs"]) }, "Clear the filters"));
+  if (Object.values(filters).some(Boolean))
+    return empty("No job matches", h("a", { href: to(["jobs"]) }, "Clear the filters"));
   return empty("No jobs yet", "Submit one with the button above, or with ", h("code", "fairlog submit job.yaml"), ".");
 }
 
@@ -54,7 +62,10 @@ function list(filters) {
   const sortable = (key, title, cell, kind) => {
     const sorted = { [key]: "ascending", [`-${key}`]: "descending" }[sort];
     const isDown = sorted ? sorted === "ascending" : kind !== undefined;
-    return { ...column(h("a", { href: here({ sort: isDown ? `-${key}` : key, cursor: null }) }, title), cell, kind), sorted };
+    return {
+      ...column(h("a", { href: here({ sort: isDown ? `-${key}` : key, cursor: null }) }, title), cell, kind),
+      sorted,
+    };
   };
   return loaded(read("jobs", "jobs", { ...filters, sort, cursor, limit: PAGE }), ({ jobs, next }) => {
     if (!jobs.length) return nothing({ ...filters, cursor });
@@ -66,16 +77,27 @@ function list(filters) {
       sortable("user", "User", (job) => job.user),
       sortable(jobs.some((job) => job.gpu) ? "gpu" : "cpu", "Asks for", (job) => amounts(job.resources), "nowrap"),
       sortable("priority", "Priority", (job) => job.priority, "number"),
-      sortable("submitted_at", "Submitted", (job) => h("span", { title: `${time(job.submitted_at)} UTC` }, `${span(now() - Date.parse(job.submitted_at))} ago`), "number"),
+      sortable(
+        "submitted_at",
+        "Submitted",
+        (job) =>
+          h("span", { title: `${time(job.submitted_at)} UTC` }, `${span(now() - Date.parse(job.submitted_at))} ago`),
+        "number",
+      ),
       column("Why", (job) => muted(job.why), "why"),
     ];
-    const pages = [cursor && h("a.button", { href: here({ cursor: null }) }, "First page"), next && h("a.button", { href: here({ cursor: next }) }, "Next page")];
+    const pages = [
+      cursor && h("a.button", { href: here({ cursor: null }) }, "First page"),
+      next && h("a.button", { href: here({ cursor: next }) }, "Next page"),
+    ];
     return [table(columns, jobs, (job) => job.job_id), (cursor || next) && h("footer.row", pages)];
   });
 }
 
 function tick(label, jobs) {
-  const ids = jobs.filter((job) => UNFINISHED.includes(job.state) || selection.ids.has(job.job_id)).map((job) => job.job_id);
+  const ids = jobs
+    .filter((job) => UNFINISHED.includes(job.state) || selection.ids.has(job.job_id))
+    .map((job) => job.job_id);
   const onchange = changing(({ target }) => ids.forEach((id) => selection.ids[target.checked ? "add" : "delete"](id)));
   const checked = ids.length > 0 && ids.every((id) => selection.ids.has(id));
   return h("input", { type: "checkbox", "aria-label": label, disabled: !ids.length, checked, onchange });
@@ -86,7 +108,9 @@ function bulkBar(filters) {
   const selectMatching = async () => {
     const state = filters.state?.split(",") ?? UNFINISHED;
     const asked = selection.filters;
-    const { jobs, next } = await call("jobs", { query: { ...filters, state, cycle: address.query.cycle, limit: MOST_SELECTED } });
+    const { jobs, next } = await call("jobs", {
+      query: { ...filters, state, cycle: address.query.cycle, limit: MOST_SELECTED },
+    });
     if (asked === selection.filters) selection.ids = new Set(jobs.map((job) => job.job_id));
     if (next) notify(`More match. The newest ${number(MOST_SELECTED)} are selected.`);
     redraw();
@@ -107,14 +131,32 @@ function groups(filters, by) {
   const linked = (row, text, more) => (canOpen(row) ? h("a", { href: opened(row, more) }, text) : text);
   return loaded(read(`groups ${by}`, "jobs/groups", { ...filters, by, limit: 200 }), ({ groups, total }) => {
     if (!groups.length) return nothing(filters);
-    const part = (row, state) => h("i", { "data-state": state, style: { width: `${(100 * row[state]) / groups[0].jobs}%` } });
+    const part = (row, state) =>
+      h("i", { "data-state": state, style: { width: `${(100 * row[state]) / groups[0].jobs}%` } });
     const columns = [
       column(capitalised(words(by)), (row) => linked(row, row.value || muted("none"))),
       column("Jobs", (row) => number(row.jobs), "number"),
-      column("By state", (row) => h("div.stacked", STATES.map((state) => part(row, state))), "why"),
-      ...STATES.map((state) => column(capitalised(state), (row) => (row[state] ? linked(row, number(row[state]), { state }) : muted("0")), "number")),
+      column(
+        "By state",
+        (row) =>
+          h(
+            "div.stacked",
+            STATES.map((state) => part(row, state)),
+          ),
+        "why",
+      ),
+      ...STATES.map((state) =>
+        column(
+          capitalised(state),
+          (row) => (row[state] ? linked(row, number(row[state]), { state }) : muted("0")),
+          "number",
+        ),
+      ),
     ];
     const rest = total - groups.reduce((sum, row) => sum + row.jobs, 0);
-    return [table(columns, groups, (row) => row.value), rest > 0 && h("footer.row", muted(`${count(rest, "job")} in smaller groups.`))];
+    return [
+      table(columns, groups, (row) => row.value),
+      rest > 0 && h("footer.row", muted(`${count(rest, "job")} in smaller groups.`)),
+    ];
   });
 }

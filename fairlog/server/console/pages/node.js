@@ -20,12 +20,14 @@ export function nodeCard(name, node) {
   if (!node) return card(`Node ${name}`, empty("It is not in the cluster at this cycle"), close);
   const button = (verb) =>
     action("button.small", `${capitalised(verb)}…`, whyReadOnly(["admin"]), () =>
-      openDialog(`${capitalised(verb)} ${name}?`, h("p", EFFECTS[verb]), capitalised(verb), () => change(`nodes/${encodeURIComponent(name)}/${verb}`)),
+      openDialog(`${capitalised(verb)} ${name}?`, h("p", EFFECTS[verb]), capitalised(verb), () =>
+        change(`nodes/${encodeURIComponent(name)}/${verb}`),
+      ),
     );
   const columns = [
     column("Pod of", (pod) => [jobLink(pod.job_id, pod.name), " ", pod.stopping ? badge("stopping") : null]),
     column("Queue", (pod) => (pod.queue ? queueLink(pod.queue) : muted("foreign"))),
-    column("Holds", (pod) => amounts(pod.resources)),
+    column("Has", (pod) => amounts(pod.resources)),
   ];
   const pods = [...node.pods, ...node.foreign_pods];
   const about = facts([
@@ -36,8 +38,18 @@ export function nodeCard(name, node) {
     ["Labels", chips(node.labels)],
     ["Taints", node.taints.map(([key, value, effect]) => `${key}=${value}:${effect}`).join(", ")],
   ]);
-  const content = h("div.columns", pods.length ? table(columns, pods) : empty("Nothing runs here"), h("div.padded", about));
-  const shown = card(`Node ${name}`, content, button(node.state === "cordoned" ? "uncordon" : "cordon"), button("drain"), close);
+  const content = h(
+    "div.columns",
+    pods.length ? table(columns, pods) : empty("Nothing runs here"),
+    h("div.padded", about),
+  );
+  const shown = card(
+    `Node ${name}`,
+    content,
+    button(node.state === "cordoned" ? "uncordon" : "cordon"),
+    button("drain"),
+    close,
+  );
   shown.classList.add("chosen-node");
-  return shown;
+  return Object.assign(shown, { tabIndex: -1, autofocus: true });
 }

@@ -21,15 +21,31 @@ export function nodesPage() {
       "Nodes",
       map.data && count(map.data.total, "node"),
       filterBox("search", "Node, label, job or queue", { type: "search" }),
-      offered.length > 1 && tabs("Resource", "resource", offered.map((name) => [name, resourceName(name)]), measure),
+      offered.length > 1 &&
+        tabs(
+          "Resource",
+          "resource",
+          offered.map((name) => [name, resourceName(name)]),
+          measure,
+        ),
     ),
-    loaded(map, (data) => (data.total ? draw(data, measure) : empty("No nodes have joined", h("code", "fairlog up"), " makes this machine a node."))),
+    loaded(map, (data) =>
+      data.total
+        ? draw(data, measure)
+        : empty("No nodes have joined", h("code", "fairlog up"), " makes this machine a node."),
+    ),
   ];
 }
 
 function matches(node, search) {
   const labels = Object.entries(node.labels).map((pair) => pair.join("="));
-  const texts = [node.node, node.pool, node.state, ...labels, ...node.pods.flatMap((pod) => [pod.name, pod.job_id, pod.queue])];
+  const texts = [
+    node.node,
+    node.pool,
+    node.state,
+    ...labels,
+    ...node.pods.flatMap((pod) => [pod.name, pod.job_id, pod.queue]),
+  ];
   return texts.some((text) => text?.toLowerCase().includes(search.toLowerCase()));
 }
 
@@ -37,15 +53,41 @@ function draw({ nodes, holds, total }, measure) {
   const { search, node: chosen } = address.query;
   const limit = Number(address.query.limit) || FIRST_SHOWN;
   const order = new Intl.Collator("en", { numeric: true }).compare;
-  const found = nodes.filter((node) => !search || matches(node, search)).sort((one, other) => order(one.node, other.node));
-  const holdsOn = Map.groupBy(holds.flatMap((hold) => hold.node_names.map((node) => ({ ...hold, node }))), (hold) => hold.node);
+  const found = nodes
+    .filter((node) => !search || matches(node, search))
+    .sort((one, other) => order(one.node, other.node));
+  const holdsOn = Map.groupBy(
+    holds.flatMap((hold) => hold.node_names.map((node) => ({ ...hold, node }))),
+    (hold) => hold.node,
+  );
   const shown = found.slice(0, limit);
   const pool = ([name, members]) =>
-    card(`Pool ${name}`, [key(members), h("div.map", members.map((node) => tile(node, measure, holdsOn.get(node.node) ?? [])))], muted(`Each bar is a node's ${resourceName(measure ?? "room")}`));
+    card(
+      `Pool ${name}`,
+      [
+        key(members),
+        h(
+          "div.map",
+          members.map((node) => tile(node, measure, holdsOn.get(node.node) ?? [])),
+        ),
+      ],
+      muted(`Each bar is a node's ${resourceName(measure ?? "room")}`),
+    );
   return [
-    chosen && nodeCard(chosen, nodes.find((node) => node.node === chosen)),
-    found.length ? [...Map.groupBy(shown, (node) => node.pool)].map(pool) : empty("No node matches", h("a", { href: here({ search: null }) }, "Clear the search")),
-    found.length > limit && h("div.row", muted(`${number(limit)} of ${number(found.length)} shown.`), h("a.button", { href: here({ limit: limit * 2 }) }, "Show more")),
+    chosen &&
+      nodeCard(
+        chosen,
+        nodes.find((node) => node.node === chosen),
+      ),
+    found.length
+      ? [...Map.groupBy(shown, (node) => node.pool)].map(pool)
+      : empty("No node matches", h("a", { href: here({ search: null }) }, "Clear the search")),
+    found.length > limit &&
+      h(
+        "div.row",
+        muted(`${number(limit)} of ${number(found.length)} shown.`),
+        h("a.button", { href: here({ limit: limit * 2 }) }, "Show more"),
+      ),
     holds.length > 0 && holdsCard(holds),
     total > nodes.length && muted(`Only the first ${number(nodes.length)} nodes by name are read.`),
   ];
@@ -74,13 +116,18 @@ function tile(node, measure, holds) {
       title: `${pod.name || pod.job_id} (${pod.queue}): ${amounts(pod.resources)}${pod.stopping ? ", stopping" : ""}`,
       style: { width: width(pod), "--colour": colourOf(pod.queue) },
     });
-  const foreign = (pod) => h("i.foreign", { title: `Foreign pod ${pod.name}: ${amounts(pod.resources)}`, style: { width: width(pod) } });
+  const foreign = (pod) =>
+    h("i.foreign", { title: `Foreign pod ${pod.name}: ${amounts(pod.resources)}`, style: { width: width(pod) } });
   const used = [...node.pods, ...node.foreign_pods].reduce((sum, pod) => sum + size(pod), 0);
   const pods = node.pods.filter(size).sort((one, other) => one.queue.localeCompare(other.queue));
   return h(
     "div.node",
     { key: node.node, "data-node": node.state, "aria-current": node.node === address.query.node && "true" },
-    h("div.row.spread", h("a.quiet", { href: here({ node: node.node }) }, node.node), muted(`${quantity(measure, used)}/${quantity(measure, whole)}`)),
+    h(
+      "div.row.spread",
+      h("a.quiet", { href: here({ node: node.node }) }, node.node),
+      muted(`${quantity(measure, used)}/${quantity(measure, whole)}`),
+    ),
     h("div.slots", { class: holds.length ? "held" : null }, pods.map(own), node.foreign_pods.filter(size).map(foreign)),
     node.state !== "ready" && badge(node.state),
     holds.map((hold) => h("p.hold", `${HOLDS[hold.kind]}: `, jobLink(hold.job_id, hold.name))),
@@ -92,7 +139,11 @@ function holdsCard(holds) {
     column("For", (hold) => jobLink(hold.job_id, hold.name)),
     column("Room is", (hold) => HOLDS[hold.kind]),
     column("On", (hold) => hold.nodes),
-    column("Starts by", (hold) => time(hold.start_by) || muted(hold.kind === "hold" ? "when its victims have stopped" : "when the room is free")),
+    column(
+      "Starts by",
+      (hold) =>
+        time(hold.start_by) || muted(hold.kind === "hold" ? "when its victims have stopped" : "when the room is free"),
+    ),
   ];
   return card("Holds and reservations", table(columns, holds.slice(0, FIRST_SHOWN)));
 }

@@ -11,7 +11,12 @@ import { tabs } from "../parts/forms.js";
 import { shareCharts } from "../parts/shares.js";
 import { column, table } from "../parts/table.js";
 
-const PERIODS = [["1h", "Hour"], ["24h", "Day"], ["7d", "Week"], ["", "All"]];
+const PERIODS = [
+  ["1h", "Hour"],
+  ["24h", "Day"],
+  ["7d", "Week"],
+  ["", "All"],
+];
 const TILES = { running: "Running", queued: "Queued", pending: "Pending", succeeded: "Succeeded", failed: "Failed" };
 const CHARTED_QUEUES = 12;
 const LISTED_QUEUES = 200;
@@ -34,7 +39,8 @@ function tiles(jobs) {
 }
 
 function pools({ pools, pool_series, times }) {
-  if (!pools.length) return card("Pools", empty("No nodes have joined", h("code", "fairlog up"), " makes this machine a node."));
+  if (!pools.length)
+    return card("Pools", empty("No nodes have joined", h("code", "fairlog up"), " makes this machine a node."));
   const pool = (now) => {
     const series = pool_series.find((each) => each.pool === now.pool);
     const offered = ["gpu", "cpu", "memory"].filter((name) => now[name] || series[name].some(Boolean));
@@ -42,7 +48,11 @@ function pools({ pools, pool_series, times }) {
       const [used, format] = [now[`used_${name}`], (value) => quantity(name, value)];
       return h(
         "figure",
-        h("figcaption", h("span", resourceName(name)), h("span", h("b", percent(used / (now[name] || 1))), muted(` ${format(used)} of ${format(now[name])}`))),
+        h(
+          "figcaption",
+          h("span", resourceName(name)),
+          h("span", h("b", percent(used / (now[name] || 1))), muted(` ${format(used)} of ${format(now[name])}`)),
+        ),
         chart({
           title: `${resourceName(name)} of pool ${now.pool}`,
           times,
@@ -71,11 +81,21 @@ function queues({ queues }) {
   const gauge = ({ pool, queue, share, fair_share }) =>
     h(
       "div.row",
-      h("div.gauge", { style: { "--share": percent(share), "--fair": percent(fair_share), "--colour": colourOf(queue) } }),
+      h("div.gauge", {
+        style: { "--share": percent(share), "--fair": percent(fair_share), "--colour": colourOf(queue) },
+      }),
       h("span", percent(share), muted(` fair ${percent(fair_share)}`, pool !== "default" && ` in ${pool}`)),
     );
   const columns = [
-    column("Queue", (row) => h("span.nested", { style: { "--depth": row.path.length - 1 } }, queueLink(row.queue), " ", row.state !== "open" && badge(row.state))),
+    column("Queue", (row) =>
+      h(
+        "span.nested",
+        { style: { "--depth": row.path.length - 1 } },
+        queueLink(row.queue),
+        " ",
+        row.state !== "open" && badge(row.state),
+      ),
+    ),
     column("Share", (row) => row.shares.map(gauge)),
     column("Weight", (row) => number(row.weight), "number"),
     column("Running", (row) => number(row.running), "number"),
@@ -86,6 +106,10 @@ function queues({ queues }) {
   if (!queues.length) return empty("No queues yet", h("code", "fairlog apply"), " creates them.");
   return [
     table(columns, queues.slice(0, LISTED_QUEUES), (row) => row.queue),
-    queues.length > LISTED_QUEUES && h("footer.row", h("a", { href: to(["sql"], { query: "FROM queues" }) }, `All ${number(queues.length)} queues, in SQL`)),
+    queues.length > LISTED_QUEUES &&
+      h(
+        "footer.row",
+        h("a", { href: to(["sql"], { query: "FROM queues" }) }, `All ${number(queues.length)} queues, in SQL`),
+      ),
   ];
 }

@@ -28,8 +28,15 @@ export function sqlPage() {
     heading("SQL", "One SELECT in DuckDB's SQL. Every view is as it was at the slider's cycle."),
     h(
       "div.columns",
-      h("div.stack", form, query ? result({ query }) : empty("Nothing has been run", "Run the query above, or open a view in the schema.")),
-      card("Schema", loaded(readOnce("sql/schema"), ({ views }) => views.map(view))),
+      h(
+        "div.stack",
+        form,
+        query ? result({ query }) : empty("Nothing has been run", "Run the query above, or open a view in the schema."),
+      ),
+      card(
+        "Schema",
+        loaded(readOnce("sql/schema"), ({ views }) => views.map(view)),
+      ),
     ),
   ];
 }
@@ -45,5 +52,11 @@ const view = ({ name, description, columns }) =>
     h("summary", h("code", name)),
     h("p.muted", description),
     h("a", { href: here({ query: `SELECT *\nFROM ${name}\nLIMIT 100` }) }, "Show 100 rows"),
-    columns.map((each) => h("div", h("div.row.spread", h("code", each.name), muted(each.type.toLowerCase())), h("p.muted", each.description))),
+    columns.map((each) =>
+      h(
+        "div",
+        h("div.row.spread", h("code", each.name), muted(each.type.toLowerCase())),
+        h("p.muted", each.description),
+      ),
+    ),
   );

@@ -35,7 +35,10 @@ export const card = (title, content, ...aside) =>
 
 /** Pairs of a name and a value, less those that have none. */
 export const facts = (pairs) =>
-  h("dl.facts", pairs.filter(([, value]) => value || value === 0).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  h(
+    "dl.facts",
+    pairs.filter(([, value]) => value || value === 0).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 
 export const chips = (labels) => {
   const all = Object.entries(labels ?? {}).map(([key, value]) => h("span.chip", `${key}=${value}`));

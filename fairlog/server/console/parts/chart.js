@@ -1,9 +1,8 @@
 // Figures over time, as steps. The drawing stretches to its box, and the labels are ordinary text around it.
 import { h } from "../core/dom.js";
-import { time } from "../core/format.js";
+import { DAY_MS, time } from "../core/format.js";
 import { changing } from "../core/redraw.js";
 
-const DAY_MS = 86_400_000;
 let pointed = {}; // the one chart that is being read, and where
 
 function steps(values, top) {
@@ -19,7 +18,16 @@ function tick(times, fraction) {
 }
 
 /** `area` and `line` are each `{name, values}`. `onpick(time)` is called on a click, or on Enter after the arrow keys. */
-export function chart({ title, times, area, line, colour, format, onpick, top = Math.max(...area.values, ...line.values) || 1 }) {
+export function chart({
+  title,
+  times,
+  area,
+  line,
+  colour,
+  format,
+  onpick,
+  top = Math.max(...area.values, ...line.values) || 1,
+}) {
   const last = times.length - 1;
   const index = pointed.title === title ? Math.min(pointed.index, last) : null;
   const under = (event) => {
@@ -65,9 +73,15 @@ export function chart({ title, times, area, line, colour, format, onpick, top = 
   return h(
     "div.chart",
     { style: { "--colour": colour } },
-    h("div.y-axis", [top, top / 2, 0].map((value) => h("span", format(value)))),
+    h(
+      "div.y-axis",
+      [top, top / 2, 0].map((value) => h("span", format(value))),
+    ),
     plot,
-    h("div.x-axis", [0, 0.5, 1].map((fraction) => h("span", tick(times, fraction)))),
+    h(
+      "div.x-axis",
+      [0, 0.5, 1].map((fraction) => h("span", tick(times, fraction))),
+    ),
   );
 }
 

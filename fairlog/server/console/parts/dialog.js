@@ -29,7 +29,11 @@ export function openDialog(title, content, verb, act) {
     confirm.disabled = false;
   });
   const buttons = h("footer.row", h("button", { type: "button", onclick: () => dialog.close() }, "Close"), confirm);
-  const dialog = h("dialog", { "aria-label": title }, h("form.stack", { onsubmit }, h("h2", title), content, problem, buttons));
+  const dialog = h(
+    "dialog",
+    { "aria-label": title },
+    h("form.stack", { onsubmit }, h("h2", title), content, problem, buttons),
+  );
   dialog.addEventListener("close", () => dialog.remove());
   document.body.appendChild(dialog).showModal();
 }

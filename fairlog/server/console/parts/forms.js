@@ -12,7 +12,11 @@ export const submitted = (handle) => (event) => {
 
 /** `choices` are pairs of a value and its words. */
 export const select = (choices, chosen, attributes) =>
-  h("select", attributes, choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    attributes,
+    choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 /** Links that set one value of the address. */
 export function tabs(label, key, choices, chosen = address.query[key] ?? "", also = {}) {
@@ -37,4 +41,8 @@ export function editor(name, text, more) {
 
 /** Stays in the order of tabbing when it cannot be used, and says why. */
 export const action = (selector, text, whyNot, onclick) =>
-  h(selector, { type: "button", title: whyNot, "aria-disabled": whyNot && "true", onclick: whyNot ? null : onclick }, text);
+  h(
+    selector,
+    { type: "button", title: whyNot, "aria-disabled": whyNot && "true", onclick: whyNot ? null : onclick },
+    text,
+  );

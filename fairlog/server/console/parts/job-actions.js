@@ -12,7 +12,10 @@ export const UNFINISHED = ["pending", "queued", "running"];
 const given = (values) => Object.fromEntries(Object.entries(values).filter(([, value]) => value !== ""));
 
 function labelsIn(text) {
-  const pairs = text.split(",").filter((each) => each.trim()).map((each) => each.match(/^([^=]+)=(.*)$/));
+  const pairs = text
+    .split(",")
+    .filter((each) => each.trim())
+    .map((each) => each.match(/^([^=]+)=(.*)$/));
   if (pairs.includes(null)) throw new Error("labels: expected KEY=VALUE, with commas between them");
   return Object.fromEntries(pairs.map(([, key, value]) => [key.trim(), value.trim()]));
 }
@@ -25,7 +28,10 @@ export function submitButton() {
 function openSubmit(queue) {
   const form = h(
     "div.form-grid",
-    h("div.wide", field("Command", input("command", { required: true, class: "code", placeholder: "e.g. python train.py" }))),
+    h(
+      "div.wide",
+      field("Command", input("command", { required: true, class: "code", placeholder: "e.g. python train.py" })),
+    ),
     field("Name", input("name")),
     field("Queue", input("queue", { value: queue })),
     field("Priority class", input("priority_class", { placeholder: "default" })),
@@ -64,9 +70,15 @@ export function jobActions(ids, done = () => {}) {
   const reprioritize = () =>
     openDialog(
       `Set the priority of ${jobs}`,
-      field("Priority (higher goes first in its namespace and class)", input("priority", { type: "number", required: true })),
+      field(
+        "Priority (higher goes first in its namespace and class)",
+        input("priority", { type: "number", required: true }),
+      ),
       "Set priority",
       ({ priority }) => act("jobs/reprioritize", { priority: Number(priority) }, "Reprioritized"),
     );
-  return [action("button", "Set priority…", whyReadOnly(), reprioritize), action("button.danger", "Cancel…", whyReadOnly(), cancel)];
+  return [
+    action("button", "Set priority…", whyReadOnly(), reprioritize),
+    action("button.danger", "Cancel…", whyReadOnly(), cancel),
+  ];
 }

@@ -10,7 +10,11 @@ import { column, table } from "./table.js";
 export const RESULT_ROWS = 1_000;
 const FIRST_ROWS = 100;
 const FORMATS = { csv: "CSV", json: "JSON", parquet: "Parquet" };
-const DECIMALS = new Intl.NumberFormat("en", { maximumFractionDigits: 3, maximumSignificantDigits: 3, roundingPriority: "morePrecision" });
+const DECIMALS = new Intl.NumberFormat("en", {
+  maximumFractionDigits: 3,
+  maximumSignificantDigits: 3,
+  roundingPriority: "morePrecision",
+});
 
 function cell(value, { name, type }) {
   if (value === null) return muted("null");
@@ -24,7 +28,9 @@ function cell(value, { name, type }) {
 /** `source` is the request that gave the result: `{path, query, body, name}`. */
 export function resultCard({ columns, rows, total, cycle }, { path, query, body, name }) {
   const save = (format) => () =>
-    download(path, { query: { ...query, cycle: address.query.cycle, format }, body }, `${name}.${format}`).catch(notifyOfError);
+    download(path, { query: { ...query, cycle: address.query.cycle, format }, body }, `${name}.${format}`).catch(
+      notifyOfError,
+    );
   const shown = address.query.all ? rows : rows.slice(0, FIRST_ROWS);
   const kind = ({ type }) => (/^(u?int|double|float|decimal)/.test(type) ? "number" : "value");
   const drawn = columns.map((each, index) => column(each.name, (row) => cell(row[index], each), kind(each)));
@@ -33,9 +39,12 @@ export function resultCard({ columns, rows, total, cycle }, { path, query, body,
     "Result",
     [
       total ? table(drawn, shown) : empty("No rows", "Nothing in the log matches, up to this cycle."),
-      shown.length < total && h("footer.row", muted(`The first ${number(shown.length)}. A download has them all.`), more),
+      shown.length < total &&
+        h("footer.row", muted(`The first ${number(shown.length)}. A download has them all.`), more),
     ],
     muted(`${count(total, "row")} at cycle ${number(cycle)}`),
-    Object.entries(FORMATS).map(([format, text]) => h("button.small", { onclick: save(format), title: `Download as ${text}` }, text)),
+    Object.entries(FORMATS).map(([format, text]) =>
+      h("button.small", { onclick: save(format), title: `Download as ${text}` }, text),
+    ),
   );
 }

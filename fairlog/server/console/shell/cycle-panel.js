@@ -13,7 +13,11 @@ export const togglePanel = () => go(here({ panel: address.query.panel ? null : "
 
 export function cyclePanel() {
   const isEmpty = readHistory().data?.last === null;
-  const close = h("button.square", { "aria-label": "Close the panel", onclick: togglePanel }, icon("M6 6l12 12M18 6L6 18"));
+  const close = h(
+    "button.square",
+    { "aria-label": "Close the panel", onclick: togglePanel },
+    icon("M6 6l12 12M18 6L6 18"),
+  );
   return h(
     "aside.panel",
     { "aria-label": "This cycle" },
@@ -34,7 +38,10 @@ function lines(rows) {
   }
   return runs.map((run) => {
     const [{ type, job_id, text, sender }] = run;
-    const jobs = job_id && [run.map((row, index) => [index > 0 && ", ", jobLink(row.job_id, row.job)]), run.length > 1 ? ": each " : " "];
+    const jobs = job_id && [
+      run.map((row, index) => [index > 0 && ", ", jobLink(row.job_id, row.job)]),
+      run.length > 1 ? ": each " : " ",
+    ];
     return h("li", { "data-type": type }, [jobs], text, sender && muted(` · ${sender}`));
   });
 }
@@ -47,11 +54,13 @@ function decisions(scene) {
       { key, open },
       h("summary", title, h("span.count", number(scene.totals[key]))),
       rows.length ? h("ol.story", lines(rows)) : h("p.muted", otherwise),
-      scene.totals[key] > ROWS && h("p.muted", `The first ${ROWS}. `, h("code", `fairlog replay show --cycle ${scene.cycle}`), " can list more."),
+      scene.totals[key] > ROWS &&
+        h("p.muted", `The first ${ROWS}. `, h("code", `fairlog replay show --cycle ${scene.cycle}`), " can list more."),
     );
   return [
     h("p.muted", `${time(scene.time)} UTC`),
-    !scene.matches_record && h("p.warning", "Today's code decides this cycle differently. These are the recorded decisions."),
+    !scene.matches_record &&
+      h("p.warning", "Today's code decides this cycle differently. These are the recorded decisions."),
     list("Inputs", "inputs", scene.inputs, "It read nothing new.", scene.totals.inputs <= 10),
     list("Decisions", "steps", scene.steps, "It changed nothing.", true),
     list("Left waiting", "waiting", waiting, "No job was waiting.", false),

@@ -15,7 +15,10 @@ import { switchTheme } from "./theme.js";
 export function frame() {
   const [path = "", ...rest] = address.path;
   const page = PAGES.find((each) => each.path === path);
-  const content = page?.draw(...rest) ?? [heading("No such page"), empty("Nothing is at this address", "Choose a page from the menu.")];
+  const content = page?.draw(...rest) ?? [
+    heading("No such page"),
+    empty("Nothing is at this address", "Choose a page from the menu."),
+  ];
   return h(
     "div.frame",
     { class: isPast() ? "past" : null },
@@ -49,6 +52,7 @@ function warning() {
   const { scheduler, simulated } = readHistory().data ?? {};
   const say = (...text) => h("p.warning", { role: "alert" }, text);
   if (stream.isCutOff) return say("Cut off from the server. What you see may be out of date. Trying again…");
-  if (scheduler === false && !simulated) return say("No scheduler is running, so requests wait unread. ", h("code", "fairlog up"), " starts one.");
+  if (scheduler === false && !simulated)
+    return say("No scheduler is running, so requests wait unread. ", h("code", "fairlog up"), " starts one.");
   return null;
 }

@@ -14,6 +14,13 @@ export const signInPage = () =>
       session.notice && h("p.problem", { role: "alert" }, session.notice),
       field("Token", input("token", { type: "password", required: true, autofocus: true, placeholder: "fl_…" })),
       h("button.primary", "Sign in"),
-      h("p.muted", "Open the link that ", h("code", "fairlog up --port N"), " prints, or make a token with ", h("code", "fairlog token create NAME --role read"), "."),
+      h(
+        "p.muted",
+        "Open the link that ",
+        h("code", "fairlog up --port N"),
+        " prints, or make a token with ",
+        h("code", "fairlog token create NAME --role read"),
+        ".",
+      ),
     ),
   );

@@ -18,7 +18,8 @@ export function slider() {
   const { data, isStale } = readHistory();
   const [last, cycle] = [lastCycle(), shownCycle()];
   const when = data?.moment ? `${time(data.moment.time)} UTC` : "";
-  const stepper = (label, cycles, d) => h("button.square", { "aria-label": label, title: label, onclick: () => step(cycles) }, icon(d));
+  const stepper = (label, cycles, d) =>
+    h("button.square", { "aria-label": label, title: label, onclick: () => step(cycles) }, icon(d));
   const range = h("input", {
     type: "range",
     min: 1,
@@ -32,12 +33,27 @@ export function slider() {
   return h(
     "section.slider",
     { "aria-label": "Time" },
-    h("div.moment", h("b", last ? `Cycle ${number(cycle)}` : data ? "No cycles yet" : "Cycle …"), h("span.muted", { "aria-busy": String(isStale) }, when)),
+    h(
+      "div.moment",
+      h("b", last ? `Cycle ${number(cycle)}` : data ? "No cycles yet" : "Cycle …"),
+      h("span.muted", { "aria-busy": String(isStale) }, when),
+    ),
     stepper("One cycle back", -1, "M14 6l-6 6 6 6"),
-    h("div.track", { style: { "--done": `${last > 1 ? (100 * (cycle - 1)) / (last - 1) : 100}%` } }, marks(last), range),
+    h(
+      "div.track",
+      { style: { "--done": `${last > 1 ? (100 * (cycle - 1)) / (last - 1) : 100}%` } },
+      marks(last),
+      range,
+    ),
     stepper("One cycle on", 1, "M10 6l6 6-6 6"),
-    h("form", { onsubmit: submitted(jump) }, input("moment", { placeholder: "Cycle or 2h ago", "aria-label": "Go to a cycle or a time" })),
-    isPast() ? h("button.return", { key: "return", onclick: () => go(here({ cycle: null })) }, "Return to now") : status(data),
+    h(
+      "form",
+      { onsubmit: submitted(jump) },
+      input("moment", { placeholder: "Cycle or 2h ago", "aria-label": "Go to a cycle or a time" }),
+    ),
+    isPast()
+      ? h("button.return", { key: "return", onclick: () => go(here({ cycle: null })) }, "Return to now")
+      : status(data),
     h("button", { onclick: togglePanel, "aria-expanded": String(Boolean(address.query.panel)) }, "Decisions"),
   );
 }
@@ -48,7 +64,10 @@ function status(history) {
 }
 
 function jump({ moment }, form) {
-  const text = moment.trim().replace(/^(\d+),(?=[\d,]+$)/, (digits) => digits).replaceAll(",", "");
+  const text = moment
+    .trim()
+    .replace(/^(\d+),(?=[\d,]+$)/, (digits) => digits)
+    .replaceAll(",", "");
   if (/^\d+$/.test(text)) go(here({ cycle: text }));
   else if (text) travelTo(text).catch(notifyOfError);
   form.reset();
@@ -60,7 +79,11 @@ function marks(last) {
   const rows = read("marks", "sql", { cycle: null }, { body: { query: PREEMPTIONS }, version }).data?.rows ?? [];
   const most = Math.max(...rows.map(([, times]) => times));
   const mark = ([cycle, times]) => `M${(cycle - 1) / Math.max(1, last - 1)} 1v-${0.2 + 0.8 * Math.sqrt(times / most)}`;
-  const drawing = h("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, h("path", { d: rows.map(mark).join("") }));
+  const drawing = h(
+    "svg",
+    { viewBox: "0 0 1 1", preserveAspectRatio: "none" },
+    h("path", { d: rows.map(mark).join("") }),
+  );
   const onclick = ({ offsetX, currentTarget }) => {
     const distance = ([cycle]) => Math.abs(cycle - 1 - (offsetX / currentTarget.clientWidth) * (last - 1));
     go(here({ cycle: rows.toSorted((one, other) => distance(one) - distance(other))[0][0], panel: "cycle" }));

@@ -33,8 +33,18 @@ export function whatIf() {
     h(
       "form.stack",
       { onsubmit },
-      h("div.row", Object.entries(examples()).map(([name, text]) => h("button.small", { type: "button", onclick: fill(text) }, name))),
-      editor("change", change, { rows: 3, required: true, "aria-label": "The change, in YAML", placeholder: "config, queues or nodes, in YAML" }),
+      h(
+        "div.row",
+        Object.entries(examples()).map(([name, text]) =>
+          h("button.small", { type: "button", onclick: fill(text) }, name),
+        ),
+      ),
+      editor("change", change, {
+        rows: 3,
+        required: true,
+        "aria-label": "The change, in YAML",
+        placeholder: "config, queues or nodes, in YAML",
+      }),
       h("div.row", h("button.primary", "Decide it again"), muted("Nothing is stored.")),
     ),
     change && loaded(read("whatif", "whatif", {}, { body: { change } }), answer),
@@ -43,8 +53,18 @@ export function whatIf() {
 
 function answer({ changes, differences, total, identical, matches_record }) {
   const difference = ({ job_id, name, queue, before, after }) =>
-    h("li", jobLink(job_id, name), muted(` ${queue}`), facts([["Before", before], ["After", after]]));
-  const same = identical ? "Every decision would be the same." : "No job's fate would differ, though some reasons would.";
+    h(
+      "li",
+      jobLink(job_id, name),
+      muted(` ${queue}`),
+      facts([
+        ["Before", before],
+        ["After", after],
+      ]),
+    );
+  const same = identical
+    ? "Every decision would be the same."
+    : "No job's fate would differ, though some reasons would.";
   return h(
     "div.stack",
     { role: "status" },
