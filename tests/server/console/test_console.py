@@ -187,6 +187,12 @@ def test_jobs_are_paged_grouped_and_filtered_by_keyboard(recorded, page):
     expect(page.locator("tbody .name")).to_have_text(["pretrain", "finetune"])
 
 
+def test_a_change_is_drawn_before_any_timer_or_further_click(recorded, page):
+    recorded.open(page, "/jobs")
+    tick = "async box => { box.click(); await null; return document.querySelector('[role=toolbar]')?.textContent }"
+    assert "1 job selected" in page.get_by_label("Select smoke-test").evaluate(tick)
+
+
 def test_the_map_shows_pods_holds_and_foreign_pods_at_any_cycle(recorded, page):
     recorded.open(page, "/nodes?node=gpu-0")
     expect(region(page, "Node gpu-0")).to_contain_text(f"note={MARKUP}")

@@ -9,7 +9,8 @@ export function onRedraw(callback) {
 export function redraw() {
   if (isDue) return;
   isDue = true;
-  setTimeout(() => {
+  // Before the next click or key, which a timer does not promise: a button would act on what was drawn earlier.
+  queueMicrotask(() => {
     isDue = false;
     draw();
   });
