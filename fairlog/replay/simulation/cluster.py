@@ -32,7 +32,7 @@ class VirtualCluster:
         self.published = 0  # events so far, which is the origin of the next
         self._origin = 0  # of the first unwritten event
         self._written = self._read = log.end(Stream.EVENTS)
-        self._start_scheduler(state and Follower(log, start=(state, Cursor(state.cycle))))
+        self._start_scheduler(Follower(log, start=(state, Cursor(state.cycle))) if state else None)
 
     def _start_scheduler(self, follower: Follower | None = None) -> None:
         self._candidacy = self.log.stand()
