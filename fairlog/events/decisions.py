@@ -42,6 +42,8 @@ class JobsWaiting(NamedTuple):
 
 
 class DependenciesMet(NamedTuple):
+    """Every job that it depends on has succeeded."""
+
     job_id: str
     tag: int = 35
 
@@ -83,6 +85,8 @@ class RoomHeld(NamedTuple):
 
 
 class HoldReleased(NamedTuple):
+    """The room that was held for the job is given up."""
+
     job_id: str
     reason: str  # unusable, overdue, or elsewhere: it starts in another pool
     tag: int = 39
@@ -166,11 +170,15 @@ class RoomReserved(NamedTuple):
 
 
 class ReservationEnded(NamedTuple):
+    """The pool has no reservation now."""
+
     pool: str
     tag: int = 49
 
 
 class ForeignHoldSet(NamedTuple):
+    """Where room is held for a pending foreign pod."""
+
     name: str
     node: str  # empty: it holds nothing
     free_since_ms: int | None = None  # since when the held room has stood free

@@ -12,6 +12,8 @@ WHOLE_PROGRESS = 1_000_000
 
 
 class JobSubmitted(NamedTuple):
+    """A job, or one job of an array."""
+
     job_id: str
     name: str
     spec: bytes  # a packed JobSpec
@@ -25,11 +27,15 @@ class JobSubmitted(NamedTuple):
 
 
 class JobsCancelled(NamedTuple):
+    """Cancels the unfinished jobs that the selector matches."""
+
     selector: Selector
     tag: int = 2
 
 
 class JobsReprioritized(NamedTuple):
+    """Sets the priority of the unfinished jobs that the selector matches."""
+
     selector: Selector
     priority: int
     tag: int = 3
@@ -57,6 +63,8 @@ class NodeReported(NamedTuple):
 
 
 class NodeCordoned(NamedTuple):
+    """An operator's cordon, or its end."""
+
     name: str
     cordoned: bool = True
     drain: bool = False  # also requeue its preemptible pods
@@ -64,6 +72,8 @@ class NodeCordoned(NamedTuple):
 
 
 class NodeRemoved(NamedTuple):
+    """A node is gone."""
+
     name: str
     tag: int = 7
 
@@ -81,11 +91,15 @@ class ForeignPodReported(NamedTuple):
 
 
 class ForeignPodGone(NamedTuple):
+    """A foreign pod has ended."""
+
     name: str
     tag: int = 9
 
 
 class PodStarted(NamedTuple):
+    """A leased pod runs."""
+
     job_id: str
     lease: int
     tag: int = 10

@@ -57,33 +57,56 @@ ByPool = Annotated[
 
 
 class PriorityClassRequest(Request):
-    priority: Int32 | None = None
-    preemptible: bool | None = None
-    preempts: bool | None = None
-    min_runtime: Duration | None = None
-    max_fraction_per_queue: Fractions | None = None
-    deleted: bool = False
+    priority: Int32 | None = Field(None, description="A higher class preempts a lower.")
+    preemptible: bool | None = Field(None, description="Whether its pods may be evicted.")
+    preempts: bool | None = Field(None, description="Whether its jobs may evict.")
+    min_runtime: Duration | None = Field(None, description="Its pods are not evicted younger.")
+    max_fraction_per_queue: Fractions | None = Field(
+        None, description="How much of the pool one queue may use in this class: `{gpu: 0.25}`."
+    )
+    deleted: bool = Field(False, description="Removes the class.")
 
     def to_change(self) -> dict[str, Any] | None:
         return None if self.deleted else _given(self, PriorityClass._fields)
 
 
 class ConfigRequest(Request):
-    actions: Actions | None = None
-    protected_fraction_of_fair_share: Number | None = None
-    placement: Literal["binpack", "spread"] | None = None
-    priority_classes: Annotated[dict[Name, PriorityClassRequest], Field(max_length=limits.ENTRIES)] | None = None
-    max_leases_per_cycle: Natural | None = None
-    max_leases_per_queue_per_cycle: Natural | None = None
-    floating_resources: ByPool | None = None
-    reserve_after: Duration | None = None
-    reclaim_backoff: Duration | None = None
-    lease_timeout: Timeout | None = None
-    start_timeout: Timeout | None = None
-    foreign_hold_timeout: Duration | None = None
-    resize_interval: Timeout | None = None
-    restart_cost: Duration | None = None
-    short_jobs_first: bool | None = None
+    actions: Actions | None = Field(None, description="The actions that are on, in any order. `allocate` is required.")
+    protected_fraction_of_fair_share: Number | None = Field(
+        None, description="Nothing is reclaimed for fairness from a queue at or under this much of its fair share."
+    )
+    placement: Literal["binpack", "spread"] | None = Field(
+        None, description="Whether a pod takes the node with least free, or with most."
+    )
+    priority_classes: Annotated[dict[Name, PriorityClassRequest], Field(max_length=limits.ENTRIES)] | None = Field(
+        None, description="By name. `default` always exists."
+    )
+    max_leases_per_cycle: Natural | None = Field(None, description="In pods. 0 is no cap.")
+    max_leases_per_queue_per_cycle: Natural | None = Field(None, description="In pods. 0 is no cap.")
+    floating_resources: ByPool | None = Field(
+        None, description="Resources of a pool and not of a node: `{default: {licence: 10}}`."
+    )
+    reserve_after: Duration | None = Field(
+        None,
+        description="How long a blocked job waits for a reservation when time limits do not say when it can start.",
+    )
+    reclaim_backoff: Duration | None = Field(
+        None, description="How long a job that reclaimed and was then evicted does not reclaim. It doubles each time."
+    )
+    lease_timeout: Timeout | None = Field(None, description="After this much silence an executor's leases expire.")
+    start_timeout: Timeout | None = Field(None, description="A pod that has not started by then is tried again.")
+    foreign_hold_timeout: Duration | None = Field(
+        None, description="How long room held for a pending foreign pod may stand free."
+    )
+    resize_interval: Timeout | None = Field(None, description="The least time between two runs of `resize`.")
+    restart_cost: Duration | None = Field(None, description="The work that `resize` takes a restart to lose.")
+    short_jobs_first: bool | None = Field(
+        None,
+        description="Inside a queue, serve the shortest `time_limit` first: across namespaces, and after `priority` "
+        "within one. Jobs with no limit go last. A blocked job's wait for a reservation begins only "
+        "after twice its time limit (two days if it has none), so long jobs wait longer but do not "
+        "starve.",
+    )
 
     @model_validator(mode="after")
     def _check_config(self) -> Self:
@@ -99,10 +122,10 @@ class ConfigRequest(Request):
 
 
 class AllowRequest(Request):
-    privileged: bool = False
-    host_path: bool = False
-    host_namespaces: bool = False
-    service_accounts: Annotated[Few[Word], ONE_OR_MANY] = ()
+    privileged: bool = Field(False, description="Privileged containers, and whatever else weakens their isolation.")
+    host_path: bool = Field(False, description="Volumes that can reach the node's files.")
+    host_namespaces: bool = Field(False, description="The node's network, processes and ports.")
+    service_accounts: Annotated[Few[Word], ONE_OR_MANY] = Field((), description="Those named, besides `default`.")
 
     def granted(self) -> tuple[str, ...]:
         accounts = sorted({SERVICE_ACCOUNT + name for name in self.service_accounts})
@@ -110,17 +133,27 @@ class AllowRequest(Request):
 
 
 class QueueRequest(Request):
-    name: Word
-    parent: NameOrEmpty | None = None
-    weight: PositiveNumber | None = None
-    priorityFactor: PositiveNumber | None = Field(None, description="As in Armada: 1 / weight.")
-    guarantee: Resources | None = None
-    limit: Limits | None = None
-    reclaimable: bool | None = None
-    namespaces: Annotated[tuple[Word, ...], Field(max_length=limits.LONG_LIST), ONE_OR_MANY] | None = None
-    state: Literal["open", "closed", "cordoned"] | None = None
-    allow: Annotated[tuple[str, ...], stored_as(AllowRequest, AllowRequest.granted)] | None = None
-    deleted: bool = False
+    name: Word = Field(description="`default` always exists.")
+    parent: NameOrEmpty | None = Field(None, description='Jobs go in leaves. `""` moves a queue to the top.')
+    weight: PositiveNumber | None = Field(None, description="Its share against its siblings.")
+    priorityFactor: PositiveNumber | None = Field(None, description="As in Armada: 1 / `weight`. Give one of the two.")
+    guarantee: Resources | None = Field(
+        None, description="Resources that are lent while idle and taken back on demand."
+    )
+    limit: Limits | None = Field(
+        None, description="A hard cap, on the queues below it too. 0 forbids a resource, and `{}` lifts the cap."
+    )
+    reclaimable: bool | None = Field(None, description="Whether others may reclaim its pods.")
+    namespaces: Annotated[tuple[Word, ...], Field(max_length=limits.LONG_LIST), ONE_OR_MANY] | None = Field(
+        None, description="The namespaces that it accepts. By default, any."
+    )
+    state: Literal["open", "closed", "cordoned"] | None = Field(
+        None, description="`closed` refuses new jobs. `cordoned` accepts them and starts none."
+    )
+    allow: Annotated[tuple[str, ...], stored_as(AllowRequest, AllowRequest.granted)] | None = Field(
+        None, description="What its Kubernetes pods may have. Not inherited."
+    )
+    deleted: bool = Field(False, description="Removes a queue that has no jobs or children.")
 
     @model_validator(mode="after")
     def _check_queue(self) -> Self:
@@ -143,8 +176,10 @@ class QueueRequest(Request):
 
 
 class ConfigFile(Request):
-    config: ConfigRequest | None = None
-    queues: Annotated[tuple[QueueRequest, ...], Field(max_length=limits.LONG_LIST, fail_fast=True)] = ()
+    config: ConfigRequest | None = Field(None, description="The scheduler's settings.")
+    queues: Annotated[tuple[QueueRequest, ...], Field(max_length=limits.LONG_LIST, fail_fast=True)] = Field(
+        (), description="Queues to create, change or delete."
+    )
 
     @model_validator(mode="after")
     def _check_file(self) -> Self:

@@ -19,11 +19,11 @@ Ports = Annotated[
 
 
 class ServiceRequest(Request):
-    name: Annotated[str, Field(max_length=63), AS_TEXT] = ""
-    type: Literal["ClusterIP", "NodePort"] = "ClusterIP"
-    ports: Ports = ()
-    headless: bool = False
-    task: NameOrEmpty = ""  # whose pods it reaches; empty for all
+    name: Annotated[str, Field(max_length=63), AS_TEXT] = Field("", description="By default, `JOB_ID-service-N`.")
+    type: Literal["ClusterIP", "NodePort"] = Field("ClusterIP", description="As in Kubernetes.")
+    ports: Ports = Field((), description="Needed unless it is headless.")
+    headless: bool = Field(False, description="It gets no address of its own.")
+    task: NameOrEmpty = Field("", description="Reaches only this task's pods. By default, all.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -37,10 +37,12 @@ class ServiceRequest(Request):
 
 
 class IngressRequest(Request):
-    ports: Ports
-    annotations: Annotated[dict[LabelKey, Text], Field(max_length=limits.ENTRIES)] = Field(default_factory=dict)
-    tls_secret: NameOrEmpty = ""
-    task: NameOrEmpty = ""
+    ports: Ports = Field(description="Each gets a host name.")
+    annotations: Annotated[dict[LabelKey, Text], Field(max_length=limits.ENTRIES)] = Field(
+        default_factory=dict, description="Put on the Ingress."
+    )
+    tls_secret: NameOrEmpty = Field("", description="The Secret that holds its certificate.")
+    task: NameOrEmpty = Field("", description="Reaches only this task's pods. By default, all.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -50,42 +52,45 @@ class IngressRequest(Request):
 
 
 class PyTorch(Request):
-    master: Word = "master"  # the task that holds rank 0, if the job has it
-    worker: Word = "worker"
-    port: Port | None = None
+    master: Word = Field("master", description="The task that holds rank 0, if the job has it.")
+    worker: Word = Field("worker", description="The workers' task.")
+    port: Port | None = Field(None, description="`MASTER_PORT`. By default, the executor's choice.")
 
 
 class TensorFlow(Request):
     """The task that plays each role."""
 
-    chief: Word = "chief"
-    ps: Word = "ps"
-    worker: Word = "worker"
-    evaluator: Word = "evaluator"
-    port: Port | None = None
+    chief: Word = Field("chief", description="The chief's task.")
+    ps: Word = Field("ps", description="The parameter servers' task.")
+    worker: Word = Field("worker", description="The workers' task.")
+    evaluator: Word = Field("evaluator", description="The evaluator's task.")
+    port: Port | None = Field(None, description="The port in `TF_CONFIG`. By default, the executor's choice.")
 
 
 class Volcano(Request):
-    hosts: bool = True  # also list every task's hosts, as its svc plugin does
-    # By task, the tasks whose pods must be running before its own are created.
-    starts_after: Annotated[dict[Word, Few[Word]], Field(max_length=limits.ENTRIES)] | None = None
+    hosts: bool = Field(True, description="Also list each task's hosts, as Volcano's svc plugin does.")
+    starts_after: Annotated[dict[Word, Few[Word]], Field(max_length=limits.ENTRIES)] | None = Field(
+        None, description="`{master: [worker]}` creates a task's Kubernetes pods only once those of the others run."
+    )
 
 
 class Armada(Request):
-    gang_id: NameOrEmpty = ""
+    gang_id: NameOrEmpty = Field("", description="`ARMADA_GANG_ID`.")
 
 
 class AdaptDL(Request):
-    checkpoint_path: Text = ""
-    share_path: Text = ""
+    checkpoint_path: Text = Field("", description="`ADAPTDL_CHECKPOINT_PATH`.")
+    share_path: Text = Field("", description="`ADAPTDL_SHARE_PATH`.")
 
 
 class FrameworksRequest(Request):
-    pytorch: PyTorch | None = None
-    tensorflow: TensorFlow | None = None
-    volcano: Volcano | None = None
-    adaptdl: AdaptDL | None = None
-    armada: Armada | None = None
+    pytorch: PyTorch | None = Field(
+        None, description="Sets `MASTER_ADDR`, `RANK` and the like, which any job of several pods gets."
+    )
+    tensorflow: TensorFlow | None = Field(None, description="Sets `TF_CONFIG`.")
+    volcano: Volcano | None = Field(None, description="Sets the `VC_*` variables.")
+    adaptdl: AdaptDL | None = Field(None, description="Sets the `ADAPTDL_*` variables.")
+    armada: Armada | None = Field(None, description="Sets the `ARMADA_*` variables.")
 
 
 def waiting_fault(waits: Mapping[str, Sequence[str]], names: Collection[str]) -> tuple[str, str] | None:
@@ -111,9 +116,9 @@ def _with_options(given: object) -> object:
 class Distributed(Request):
     frameworks: (
         Annotated[FrameworksRequest, BeforeValidator(_with_options, FrameworksRequest | list[str] | str)] | None
-    ) = None
-    services: Few[ServiceRequest] = ()
-    ingress: Few[IngressRequest] = ()
+    ) = Field(None, description="Whose variables the pods get: names, or names with options.")
+    services: Few[ServiceRequest] = Field((), description="Kubernetes Services for its pods.")
+    ingress: Few[IngressRequest] = Field((), description="Kubernetes Ingresses for its pods.")
 
     def check_task_names(self, names: list[str]) -> None:
         for key in ("services", "ingress"):

@@ -64,10 +64,12 @@ class Pods(Process, Placed):
         "timeout": "did you mean time_limit?",
     }
 
-    replicas: Annotated[int, Field(ge=1, le=limits.PODS), NOT_BOOL] = 1
-    min_replicas: Annotated[int, Field(ge=0), NOT_BOOL] | None = None
-    resources: PodResources | None = None
-    gpu_models: Names = ()
+    replicas: Annotated[int, Field(ge=1, le=limits.PODS), NOT_BOOL] = Field(1, description="Pods.")
+    min_replicas: Annotated[int, Field(ge=0), NOT_BOOL] | None = Field(
+        None, description="The gang's minimum, which starts whole or not at all. By default, all."
+    )
+    resources: PodResources | None = Field(None, description="For each pod. By default one CPU; `{}` asks for nothing.")
+    gpu_models: Names = Field((), description="The GPU models that it accepts. By default, any.")
 
     def task(self, name: str, job: "Pods") -> Task:
         selector, tolerations = self.node_selector, self.tolerations
@@ -116,8 +118,10 @@ class Pods(Process, Placed):
 
 
 class TaskRequest(Pods):
-    name: Word
-    completes_job: bool = False
+    name: Word = Field(description="Unique in the job.")
+    completes_job: bool = Field(
+        False, description="The job succeeds, and its other pods are stopped, once all this task's pods have succeeded."
+    )
 
     @model_validator(mode="after")
     def _check_task(self) -> Self:
@@ -128,26 +132,42 @@ class TaskRequest(Pods):
 class JobRequest(Pods, Distributed):
     """One job, or with `count` an array of them. It need not name a command, as a simulated job does not."""
 
-    name: NameOrEmpty = ""
-    queue: Word = DEFAULT
-    namespace: Word = DEFAULT
-    count: Annotated[int, Field(ge=1, le=limits.ARRAY_SIZE), NOT_BOOL] | None = None
-    tasks: Few[TaskRequest] = ()
-    priority_class: Name = DEFAULT
-    priority: Int32 = 0
-    preemptible: bool | None = None
-    max_retries: Annotated[int, Field(ge=0, le=limits.RETRIES), NOT_BOOL] = 0
-    min_success: Annotated[int, Field(ge=1), NOT_BOOL] | None = None
-    topology_key: Line = ""
-    duration: Duration | None = None
-    time_limit: Timeout | None = None
-    grace_period: Duration | None = None
-    speedup: Speedup = ()
-    speedup_multi_node: Speedup = ()
-    depends_on: Names = ()
-    client_id: NameOrEmpty = ""
-    job_set: NameOrEmpty = ""
-    labels: LabelMap = ()
+    name: NameOrEmpty = Field("", description="Need not be unique. By default, the job's id.")
+    queue: Word = Field(DEFAULT, description="The queue to wait in, which has no children. No space or slash.")
+    namespace: Word = Field(DEFAULT, description="Namespaces share their queue equally. No space or slash.")
+    count: Annotated[int, Field(ge=1, le=limits.ARRAY_SIZE), NOT_BOOL] | None = Field(
+        None, description="Makes an array of this many independent jobs."
+    )
+    tasks: Few[TaskRequest] = Field((), description="Unlike pods in one job.")
+    priority_class: Name = Field(DEFAULT, description="Decides who may preempt whom.")
+    priority: Int32 = Field(0, description="Higher goes first within its namespace and class. 32 bits, signed.")
+    preemptible: bool | None = Field(None, description="Overrides its class.")
+    max_retries: Annotated[int, Field(ge=0, le=limits.RETRIES), NOT_BOOL] = Field(
+        0, description="Further attempts after a failure."
+    )
+    min_success: Annotated[int, Field(ge=1), NOT_BOOL] | None = Field(
+        None, description="The job succeeds, and its other pods are stopped, once this many have succeeded."
+    )
+    topology_key: Line = Field("", description="A node label. All the pods get nodes with one value of it.")
+    duration: Duration | None = Field(None, description="How long a simulated job runs. Real executors ignore it.")
+    time_limit: Timeout | None = Field(
+        None, description="Each attempt fails after this long. A job with one may use reserved room if it ends in time."
+    )
+    grace_period: Duration | None = Field(
+        None,
+        description="Between SIGTERM and SIGKILL. No queue or class caps it, so a job that ignores SIGTERM can "
+        "delay its preemption by this long.",
+    )
+    speedup: Speedup = Field(
+        (), description="For an elastic job, its relative speed at 1, 2, 3... replicas on one node."
+    )
+    speedup_multi_node: Speedup = Field((), description="The same on several nodes. By default, as `speedup`.")
+    depends_on: Names = Field((), description="Jobs that must succeed first.")
+    client_id: NameOrEmpty = Field(
+        "", description="Unique in its queue. A repeat is a duplicate: it succeeds and gives the earlier job's id."
+    )
+    job_set: NameOrEmpty = Field("", description="A name for selecting jobs to list, cancel or reprioritize.")
+    labels: LabelMap = Field((), description="Keys and values for selecting jobs, and for audits.")
 
     @model_validator(mode="after")
     def _check_job(self) -> Self:

@@ -16,16 +16,16 @@ Effect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 
 
 class TaintRequest(Request):
-    key: LabelKey
-    value: Line = ""
-    effect: Effect = "NoSchedule"
+    key: LabelKey = Field(description="What a toleration must name.")
+    value: Line = Field("", description="What an `Equal` toleration must match.")
+    effect: Effect = Field("NoSchedule", description="What it does to pods that do not tolerate it. None evicts a pod.")
 
 
 class TolerationRequest(Request):
-    key: Line = ""
-    operator: Literal["Equal", "Exists"] = "Equal"
-    value: Line = ""
-    effect: Literal[Effect, ""] = ""
+    key: Line = Field("", description="The taint's key. With `Exists`, leaving it out matches every taint.")
+    operator: Literal["Equal", "Exists"] = Field("Equal", description="Whether the taint's value must match.")
+    value: Line = Field("", description="The taint's value, for `Equal`.")
+    effect: Literal[Effect, ""] = Field("", description="The taint's effect. Left out, any.")
     tolerationSeconds: int | None = Field(None, description="No effect: a taint never evicts a pod.")
 
     @model_validator(mode="after")
@@ -107,6 +107,8 @@ Tolerations = Annotated[
 class Placed(Request):
     """The keys that choose a pod's node."""
 
-    node_selector: LabelMap = ()
-    tolerations: Tolerations = ()
-    affinity: Annotated[specs.Affinity, stored_as(AffinityRequest, AffinityRequest.terms)] = ()
+    node_selector: LabelMap = Field((), description="Labels that the node must have.")
+    tolerations: Tolerations = Field((), description="The taints that it accepts, as in Kubernetes.")
+    affinity: Annotated[specs.Affinity, stored_as(AffinityRequest, AffinityRequest.terms)] = Field(
+        (), description="A node affinity, as in Kubernetes."
+    )

@@ -80,11 +80,13 @@ Environment = Annotated[
 
 
 class Process(Request):
-    command: Command = ()
-    env: Environment | None = None
-    workdir: Text = ""
-    image: Line = ""
-    pod: Pod | None = None
+    command: Command = Field(
+        (), description="A list of arguments, or one string for `sh -c`. A job needs this, `image` or `pod`."
+    )
+    env: Environment | None = Field(None, description="Variables, each a value or a reference to a secret.")
+    workdir: Text = Field("", description="The folder to run in, on the node.")
+    image: Line = Field("", description="A container image. The job waits for a node that runs images.")
+    pod: Pod | None = Field(None, description="A Kubernetes pod template.")
 
     def process(self) -> dict[str, Any]:
         pod = self.pod and self.pod.manifest

@@ -25,9 +25,9 @@ MESSAGE_CHARS = 1_000
 class RawEvent(Request):
     stream: ClassVar[Stream] = Stream.CONTROL
 
-    type: str
-    version: Literal[1, "1"] = 1
-    sender: NameOrEmpty = ""
+    type: str = Field(description="Which event it is.")
+    version: Literal[1, "1"] = Field(1, description="Of the event's layout.")
+    sender: NameOrEmpty = Field("", description="Who sent it. On Kafka this is only the producer's claim.")
 
 
 class SingleEvent(RawEvent):
@@ -64,14 +64,14 @@ class _Selection(SingleEvent):
     stream: ClassVar[Stream] = Stream.INBOX
 
     # An empty one is refused, since dropping it would select more jobs than were meant.
-    job_id: Name | None = None
-    job_ids: Names | None = None
-    client_id: LabelKey | None = None
-    queue: Word | None = None
-    namespace: Word | None = None
-    job_set: Name | None = None
-    labels: LabelMap = ()
-    state: Literal["pending", "queued", "running"] | None = None
+    job_id: Name | None = Field(None, description="A whole id.")
+    job_ids: Names | None = Field(None, description="Any of these, or `job_id`.")
+    client_id: LabelKey | None = Field(None, description="The job that was given this client id.")
+    queue: Word | None = Field(None, description="This queue and those below it.")
+    namespace: Word | None = Field(None, description="This namespace.")
+    job_set: Name | None = Field(None, description="This job set.")
+    labels: LabelMap = Field((), description="Jobs that have all of these.")
+    state: Literal["pending", "queued", "running"] | None = Field(None, description="Jobs in this state.")
 
     @model_validator(mode="after")
     def _check_selector(self) -> Self:
@@ -103,7 +103,7 @@ class RawJobCancelled(_Selection):
 class RawJobReprioritized(_Selection):
     """Sets the priority of the unfinished jobs that match every key given."""
 
-    priority: Int32
+    priority: Int32 = Field(description="Higher goes first.")
 
     def to_event(self) -> Row:
         return inputs.JobsReprioritized(self.selector(), self.priority)
@@ -114,15 +114,15 @@ class RawConfigured(ConfigFile, SingleEvent):
 
 
 class RawNodeReported(NodeRequest, SingleEvent):
-    """A node as it now is."""
+    """A node as it now is. It replaces the node's last report."""
 
 
 class RawNodeCordoned(SingleEvent):
     """An operator's cordon, or its end."""
 
-    name: Name
-    cordoned: bool = True
-    drain: bool = False
+    name: Name = Field(description="The node.")
+    cordoned: bool = Field(True, description="`false` lifts the cordon.")
+    drain: bool = Field(False, description="Also requeue its preemptible pods.")
 
     @model_validator(mode="after")
     def _check_drain(self) -> Self:
@@ -137,7 +137,7 @@ class RawNodeCordoned(SingleEvent):
 class RawNodeRemoved(SingleEvent):
     """A node is gone, and its leases end."""
 
-    name: Name
+    name: Name = Field(description="The node.")
 
     def to_event(self) -> Row:
         return inputs.NodeRemoved(self.name)
@@ -150,7 +150,7 @@ class RawForeignPodReported(ForeignPodRequest, SingleEvent):
 class RawForeignPodGone(SingleEvent):
     """A foreign pod has ended."""
 
-    name: LabelKey
+    name: LabelKey = Field(description="As it was reported.")
 
     def to_event(self) -> Row:
         return inputs.ForeignPodGone(self.name)
@@ -159,8 +159,8 @@ class RawForeignPodGone(SingleEvent):
 class RawPodStarted(SingleEvent):
     """A leased pod runs."""
 
-    job_id: Name
-    lease: Natural
+    job_id: Name = Field(description="Its job.")
+    lease: Natural = Field(description="The lease's number in that job, from 0.")
 
     def to_event(self) -> Row:
         return inputs.PodStarted(self.job_id, self.lease)
@@ -177,11 +177,15 @@ def _storable(given: object) -> object:
 class RawPodEnded(SingleEvent):
     """A leased pod is gone, and its room is free."""
 
-    job_id: Name
-    lease: Natural
-    outcome: Literal["succeeded", "failed", "time_limit", "stopped", "lost"]
-    exit_code: Int32 | None = None
-    message: Annotated[str, BeforeValidator(_storable)] = ""
+    job_id: Name = Field(description="Its job.")
+    lease: Natural = Field(description="The lease's number in that job, from 0.")
+    outcome: Literal["succeeded", "failed", "time_limit", "stopped", "lost"] = Field(
+        description="`stopped` is as told, and `lost` is through no fault of the job."
+    )
+    exit_code: Int32 | None = Field(None, description="Its command's, if known.")
+    message: Annotated[str, BeforeValidator(_storable)] = Field(
+        "", description="Why, in words. Cut to 1,000 characters."
+    )
 
     def to_event(self) -> Row:
         return inputs.PodEnded(self.job_id, self.lease, self.outcome, self.exit_code, self.message)
@@ -190,9 +194,11 @@ class RawPodEnded(SingleEvent):
 class RawInputSetAside(SingleEvent):
     """Has the scheduler reject an input that no cycle has read yet."""
 
-    record: Annotated[int, Field(ge=0, lt=2**63, strict=True)]
-    place: Natural
-    reason: Annotated[str, BeforeValidator(_storable)] = ""
+    record: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = Field(
+        description="The offset in `events` of the input's record."
+    )
+    place: Natural = Field(description="The input's place in that record.")
+    reason: Annotated[str, BeforeValidator(_storable)] = Field("", description="Shown with the rejection.")
 
     def to_event(self) -> Row:
         return inputs.InputSetAside(self.record, self.place, self.reason)
@@ -201,11 +207,17 @@ class RawInputSetAside(SingleEvent):
 class RawCurveReported(SingleEvent):
     """An elastic job's speedup curves, or AdaptDL's hints; or the fraction of its epochs that it has done; or both."""
 
-    job_id: Name
-    speedup: Speedup = ()
-    speedup_multi_node: Speedup = ()
-    hints_: Hints | None = Field(None, alias="hints")
-    progress: Annotated[float, Field(ge=0, le=1)] | None = None
+    job_id: Name = Field(description="The elastic job.")
+    speedup: Speedup = Field((), description="Its relative speed at 1, 2, 3... replicas on one node.")
+    speedup_multi_node: Speedup = Field(
+        (), description="The same on several nodes. The two curves are replaced together."
+    )
+    hints_: Hints | None = Field(
+        None, alias="hints", description="In place of curves, the JSON that AdaptDL's library sends to its supervisor."
+    )
+    progress: Annotated[float, Field(ge=0, le=1)] | None = Field(
+        None, description="The fraction of its epochs that are done, from 0 to 1."
+    )
 
     @model_validator(mode="after")
     def _check_report(self) -> Self:
