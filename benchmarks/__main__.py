@@ -1,8 +1,9 @@
 """Prints the tables of docs/performance.md. Run it from the repository's root, on an idle machine."""
 
 import argparse
+from pathlib import Path
 
-from benchmarks import awkward, history, http, peers, service, takeover
+from benchmarks import awkward, history, http, interfaces, peers, service, takeover
 
 
 def main():
@@ -10,6 +11,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="the first of the seeds")
     parser.add_argument("--seeds", type=int, default=5, help="how many the comparison takes the median of")
     parser.add_argument("--armada", metavar="COMMAND", help="times Armada on a scenario file; else the stated figures")
+    parser.add_argument("--logs", nargs="+", type=Path, default=[], metavar="FOLDER", help="for interfaces and whole")
     parts = {
         "peers": lambda: peers.compare(range(options.seed, options.seed + options.seeds), options.armada),
         "scale": lambda: peers.at_scale(options.seed),
@@ -18,6 +20,8 @@ def main():
         "month": lambda: history.month(options.seed),
         "service": service.report,
         "http": http.report,
+        "interfaces": lambda: interfaces.report(options.logs),
+        "whole": lambda: interfaces.whole(options.logs),
         "takeover": takeover.report,
     }
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="default: all")

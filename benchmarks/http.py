@@ -10,6 +10,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from urllib.parse import urljoin
 
 import psutil
 
@@ -64,7 +65,8 @@ class Api:
         return closing(HTTPConnection("127.0.0.1", self._port))
 
     def call(self, connection, path, body=None):
-        connection.request("POST" if body else "GET", f"/api/v1/{path}", body and json.dumps(body), self._headers)
+        url = urljoin("/api/v1/", path)
+        connection.request("POST" if body else "GET", url, body and json.dumps(body), self._headers)
         response = connection.getresponse()
         content = response.read()
         assert response.status == 200, content
