@@ -66,10 +66,15 @@ def create(
     log: LogOption = None,
 ) -> None:
     """Make a token, and print it this once."""
+    from fairlog.executors.local.account import account_of
+    from fairlog.ingester.submission import os_user
     from fairlog.server.tokens import Tokens
 
     with open_log(log) as opened:
         print(Tokens(opened).create(name, role, [each for given in queues or () for each in given.split(",") if each]))
+    if role != "read":
+        account = account_of(name)
+        say(f"an executor that you start on this machine runs its jobs as {account.name if account else os_user()}")
 
 
 def list_tokens(log: LogOption = None, format: FormatOption = Format.TABLE) -> None:

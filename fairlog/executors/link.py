@@ -61,7 +61,7 @@ class Link:
         self._follower = Follower(log, observer)
         self.state = self._follower.state
         self._reports: list[dict[str, Any]] = []
-        self._payloads = lru_cache(maxsize=16)(self._read_payloads)
+        self._submitted = lru_cache(maxsize=16)(self._read_submitted)
         self._next_heartbeat = self._next_try = 0.0
         self._log_is_out = False
 
@@ -91,11 +91,14 @@ class Link:
         return job.pods.get(key[1]) if job else None
 
     def payload(self, job: Job) -> dict[str, Any]:
-        payload = unpack_payload(self._payloads(job.record)[job.id])
+        payload = unpack_payload(self._submitted(job.record)[job.id][1])
         if "adaptdl" in payload.get("frameworks", {}):
             url = supervisor_url(self._log.data_dir, job.id, on_this_machine=not is_in_a_cluster(job))
             payload["frameworks"]["adaptdl"]["supervisor_url"] = url
         return payload
+
+    def sender(self, job: Job) -> str:
+        return self._submitted(job.record)[job.id][0]
 
     def report(self, type: str, **keys: Any) -> None:
         self._reports.append({"type": type, **keys})
@@ -123,8 +126,10 @@ class Link:
     def close(self) -> None:
         self._follower.close()
 
-    def _read_payloads(self, offset: int) -> dict[str, bytes]:
+    def _read_submitted(self, offset: int) -> dict[str, tuple[str, bytes]]:
+        """Each job's sender and payload, by its id."""
         batches = unpack_batches(offset, self._log.fetch(offset))
         tag = tag_of(JobSubmitted)
-        jobs = [JobSubmitted._make(row) for batch in batches for row in batch.events if row[-1] == tag]
-        return {job.job_id: job.payload for job in jobs}
+        sent = (each for batch in batches for each in zip(batch.senders, batch.events, strict=True))
+        jobs = ((sender, JobSubmitted._make(row)) for sender, row in sent if row[-1] == tag)
+        return {job.job_id: (sender, job.payload) for sender, job in jobs}

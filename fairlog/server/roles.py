@@ -1,14 +1,14 @@
 """What each role may do. Every write passes `permitted`, whatever route it came by."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 from fairlog.errors import BadInput
 from fairlog.events.requests.base import shown
 from fairlog.events.requests.raw import RawCurveReported, RawJobCancelled, RawJobReprioritized, RawJobSubmitted
-from fairlog.events.specs import Selector
+from fairlog.events.specs import DEFAULT, Selector
 from fairlog.ingester.files import Document
 from fairlog.ingester.submission import Submission
 from fairlog.server.backend import Call, Views
@@ -29,13 +29,15 @@ def check_output(call: Call, views: Views, job_number: int) -> None:
 
 
 def permitted(call: Call, checked: Submission) -> Submission:
-    """The same requests, except that a submitter's selectors are narrowed to its own queues."""
+    """The same requests, except that a submitter's selectors are narrowed to its own queues, and its jobs that name no
+    queue go to its only one."""
     check_writer(call)
     if any(request.sender not in ("", call.token.name) for request in checked.requests):
         raise Refused(403, "sender: the sender is always the token's name")
     if call.token.role == "admin":
         return checked
     submitter, documents = _Submitter(call), list[Document]()
+    checked = _with_default_queue(checked, call.token.queues)
     for document, request in zip(checked.documents, checked.requests, strict=True):
         if isinstance(request, RawJobSubmitted):
             submitter.check_queue("queue", request.queue)
@@ -52,6 +54,19 @@ def permitted(call: Call, checked: Submission) -> Submission:
     outside = {entry for job in jobs for entry in job.depends_on} - {job.name for job in jobs}
     submitter.check_jobs("depends_on", filter(_JOB_ID.fullmatch, outside))
     return checked if len(jobs) == len(checked.requests) else Submission(documents, checked.sender)
+
+
+def _with_default_queue(checked: Submission, queues: Sequence[str]) -> Submission:
+    lacking = [isinstance(each, RawJobSubmitted) and "queue" not in each.model_fields_set for each in checked.requests]
+    if len(queues) > 1 or queues[0] == DEFAULT or not any(lacking):
+        return checked
+    documents = [
+        each._replace(data=each.data | {"queue": queues[0]}) if lacks else each
+        for each, lacks in zip(checked.documents, lacking, strict=True)
+    ]
+    filled = Submission(documents, checked.sender)
+    filled.notes = checked.notes
+    return filled
 
 
 class _Submitter:

@@ -43,12 +43,20 @@ def test_a_submitter_works_in_its_queues_under_its_own_name(alice):
     assert alice.read(f"jobs/{job}/output")["data"] == "mine\n"
 
 
+@pytest.mark.parametrize("keys", [{}, {"queue": None}])
+def test_a_job_that_names_no_queue_goes_to_its_submitters_only_one(served, keys):
+    bob = served.caller(f"bob{len(keys)}", "submit", "ops")
+    assert bob.read(f"jobs/{bob.submit(**keys)}")["job"]["queue"] == "ops"
+    both = served.caller(f"both{len(keys)}", "submit", "ops", "other")
+    assert both.post("jobs", json={"command": "true", **keys}).status_code == 403
+
+
 def test_a_submitter_cannot_touch_other_queues(api, alice):
     theirs = api.submit(queue="other", name="theirs", client_id="same", job_set="shared", **WAITS)
     mine = alice.submit(queue="vision", client_id="same", job_set="shared", **WAITS)
     own = {"command": "true", "queue": "vision"}
     refused = [
-        ("jobs", {"command": "true"}),
+        ("jobs", {"command": "true", "queue": "default"}),
         ("jobs", [own, {**own, "queue": "other"}]),
         ("jobs", {**own, "depends_on": [theirs]}),
         ("jobs/cancel", {"job_id": theirs}),

@@ -13,6 +13,7 @@ from fairlog.events.log import Log, refuse_simulated
 from fairlog.events.requests import Fault
 from fairlog.events.specs import GPU, WHOLE_GPU, as_quantity, in_user_units
 from fairlog.executors.link import SLICE_S, End, Key, LeaseChanges, Link
+from fairlog.executors.local.account import Account, account_of
 from fairlog.executors.local.folder import delete_old_pods
 from fairlog.executors.local.launch import launch_for
 from fairlog.executors.local.machine import LocalNode
@@ -146,7 +147,7 @@ class LocalExecutor:
                 self._running[key] = pod
                 lease = self._link.live_lease(key)
                 if lease and pod.process:
-                    self._watch_reports(key, lease, pod)
+                    self._watch_reports(key, lease, pod, None)
                     logger.info("adopted", extra={"job": lease.job.name, "lease": pod.id})
                     if not lease.started:
                         self._link.report_start(key)
@@ -174,10 +175,10 @@ class LocalExecutor:
     def _start(self, key: Key, lease: Pod) -> None:
         if (devices := self._devices_for(lease)) is None:
             return  # until pods from before the node shrank let go of them
-        payload = self._link.payload(lease.job)
+        payload, account = self._link.payload(lease.job), account_of(self._link.sender(lease.job))
         pod = self._new_pod(lease, devices)
         try:
-            pod.start(launch_for(lease, payload, devices, self._watch_reports(key, lease, pod)))
+            pod.start(launch_for(lease, payload, devices, self._watch_reports(key, lease, pod, account), account))
         except CannotStart as error:
             if error.outcome == "lost":  # a report would bring the job straight back, until it ran out of setbacks
                 logger.warning("this node cannot start pods just now", extra={"error": str(error)})
@@ -190,10 +191,10 @@ class LocalExecutor:
             logger.info("pod started", extra={"job": lease.job.name, "lease": pod.id, "gpus": ",".join(devices)})
         del self._unstarted[key]
 
-    def _watch_reports(self, key: Key, lease: Pod, pod: LocalPod) -> Path | None:
+    def _watch_reports(self, key: Key, lease: Pod, pod: LocalPod, account: Account | None) -> Path | None:
         if not lease.job.template.spec.speedup:
             return None
-        self._report_files[key] = ReportFile(pod.folder.absolute() / "report", lease.job.id)
+        self._report_files[key] = ReportFile(pod.report_file(account), lease.job.id)
         return self._report_files[key].path
 
     def _read_reports(self) -> None:

@@ -7,13 +7,14 @@ pods/LEASE_ID/process  who runs it
               end      what was reported
               report   what an elastic job says of itself
               output   its standard output and error
-              work/    its working folder, unless the job names one
+              work/    its working folder, unless the job names one. For another account, a link to where that may go
 """
 
 import json
 import mmap
 import os
 import shutil
+import tempfile
 import time
 import uuid
 from collections.abc import Sequence
@@ -21,6 +22,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+
+from fairlog.executors.local.account import Account
 
 OUTPUT_BYTES = 64 * 2**20  # of a pod's output, the last so many are kept
 KEPT_S = 7 * 24 * 3600  # an ended pod's folder is kept so long
@@ -32,6 +35,28 @@ def pod_folder(data_dir: Path, lease_id: str) -> Path:
 
 def intents_folder(data_dir: Path, node: str) -> Path:
     return data_dir / "open" / f"node-{quote(node, safe='')}"[:255]
+
+
+def work_folder(pod: Path, account: Account | None) -> Path:
+    """Makes it, unless it is there."""
+    pod.mkdir(mode=0o700, parents=True, exist_ok=True)
+    work = pod / "work"
+    if not account:
+        work.mkdir(exist_ok=True)
+    elif not work.is_symlink():
+        # The outer folder stays ours, so that the account cannot put a link in the place of the inner one.
+        lent = Path(tempfile.mkdtemp(prefix="fairlog-pod-")) / "work"
+        lent.mkdir(mode=0o700)
+        os.chown(lent, account.uid, account.gid)
+        lent.parent.chmod(0o711)
+        work.symlink_to(lent)
+    return work.resolve()
+
+
+def read_exit_code(pod: Path) -> int | None:
+    with suppress(FileNotFoundError, ValueError), (pod / "exit").open("rb") as stream:
+        return int(stream.read(4)) % 256
+    return None
 
 
 def write_once(file: Path, record: Sequence[Any], *, durable: bool = False) -> bool:
@@ -80,4 +105,6 @@ def delete_old_pods(data_dir: Path) -> None:
     for end in data_dir.glob("pods/*/end"):
         with suppress(FileNotFoundError):
             if end.stat().st_mtime < oldest:
+                if (work := end.with_name("work")).is_symlink():
+                    shutil.rmtree(work.readlink().parent, ignore_errors=True)
                 shutil.rmtree(end.parent, ignore_errors=True)

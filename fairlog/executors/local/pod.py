@@ -10,7 +10,16 @@ from typing import NamedTuple
 from fairlog.events.inputs import lease_id
 from fairlog.executors.link import End
 from fairlog.executors.local import processes
-from fairlog.executors.local.folder import cap_output, intents_folder, pod_folder, read_record, write_once
+from fairlog.executors.local.account import Account
+from fairlog.executors.local.folder import (
+    cap_output,
+    intents_folder,
+    pod_folder,
+    read_exit_code,
+    read_record,
+    work_folder,
+    write_once,
+)
 from fairlog.executors.local.processes import CannotStart, Children, Launch, ProcessId, ProcessTable
 
 LEFTOVER_GRACE_S = 5.0  # at most, for what a command that ended by itself leaves behind
@@ -74,13 +83,23 @@ class LocalPod:
                 if won := write_once(self.folder / "process", process, durable=True):
                     go.write(b"\n")
         except OSError as error:
-            raise CannotStart(str(error.strerror), None, "lost" if error.errno in NODE_FAULTS else "failed") from None
+            raise _cannot_start(error) from None
         except ValueError:
             raise CannotStart("its command or environment holds a NUL, or text that this node cannot encode") from None
         if won:
             self.process, self._children, self._keeper_runs, self._session = process, children, True, process.pid
         else:
             self._read_folder()
+
+    def report_file(self, account: Account | None) -> Path:
+        """Where an elastic job may write. Raises CannotStart."""
+        try:
+            if account:
+                work_folder(self.folder, account)
+        except OSError as error:
+            raise _cannot_start(error) from None
+        work = self.folder / "work"
+        return work.readlink() / ".report" if work.is_symlink() else self.folder.absolute() / "report"
 
     def end_unstarted(self, end: End) -> None:
         with suppress(OSError):
@@ -147,13 +166,11 @@ class LocalPod:
         return not self._children or self._children.copier.poll() is not None or now >= self._drained_by
 
     def _outcome(self) -> End:
-        code, exited_at = read_record(self.folder / "exit"), time.time()
-        if isinstance(code, int):
+        code, exited_at = read_exit_code(self.folder), time.time()
+        if code is not None:
             exited_at = (self.folder / "exit").stat().st_mtime
         elif self._children and self._children.keeper.returncode < 0:
             code = 128 - self._children.keeper.returncode
-        else:
-            code = None
         if self._stop and (code is None or exited_at >= self._stop.at_s - 0.02):  # files' times lag by a clock tick
             return End(self._stop.outcome, code, self._stop.message)
         if code is None:
@@ -177,6 +194,10 @@ def unsettled_pods(data_dir: Path, node: str) -> list[LocalPod]:
     """The pods that earlier executors of this node left."""
     records = (read_record(file) for file in sorted(intents_folder(data_dir, node).glob("[!.]*")))
     return [LocalPod(data_dir, Intent(*record)) for record in records if record]
+
+
+def _cannot_start(error: OSError) -> CannotStart:
+    return CannotStart(str(error.strerror), None, "lost" if error.errno in NODE_FAULTS else "failed")
 
 
 def _on_steady_clock(wall_s: float) -> float:

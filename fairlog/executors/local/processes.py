@@ -11,14 +11,19 @@ from typing import NamedTuple
 
 import psutil
 
+from fairlog.executors.local.account import Account
+from fairlog.executors.local.folder import work_folder
+
 MARK = "FAIRLOG_POD_DIR"  # in the environment of all that a pod starts, even of what leaves its session
 
 # The keeper is the command's parent, and stores its exit code whether or not an executor is there to see it.
 # It runs nothing until it is sent a line, so no command runs that is not on record.
+# It is given the file for the code as its standard error, since the pod's account may have no way into the folder.
 KEEPER = """trap : HUP INT QUIT TERM USR1 USR2
+exec 3>&2 2>/dev/null
 read -r FAIRLOG_GO || exit
-(exec {env} "$@" </dev/null 2>&1)
-echo $? >"$0/exit"
+(exec </dev/null 2>&1 3>&-; cd -P "$1" && shift && unset OLDPWD && exec {env} "$@")
+echo $? >&3
 """
 
 
@@ -32,6 +37,7 @@ class Launch(NamedTuple):
     command: Sequence[str]
     environment: Mapping[str, str]
     workdir: Path | None  # None: a folder of its own
+    account: Account | None = None  # None: the executor's
 
 
 class ProcessId(NamedTuple):
@@ -58,10 +64,10 @@ class Children(NamedTuple):
 
 def spawn(launch: Launch, folder: Path) -> Children:
     """Starts a keeper that waits for a line on its standard input, in a session of its own."""
-    workdir = launch.workdir or folder / "work"
-    if launch.workdir is None:
-        workdir.mkdir(exist_ok=True)
-    _check(launch, workdir)
+    account = launch.account
+    workdir = launch.workdir or work_folder(folder, account)
+    if not account:  # root sees other files than an account does, so there the keeper's shell says what is wrong
+        _check(launch, workdir)
     script, environment = _keeper(launch.environment)
     # Through a pipe, because a script's `> /dev/stderr` would empty a file.
     with (folder / "output").open("ab") as output:
@@ -75,16 +81,18 @@ def spawn(launch: Launch, folder: Path) -> Children:
             start_new_session=True,
         )
     assert copier.stdin
-    with copier.stdin:
+    with copier.stdin, (folder / "exit").open("ab") as exit_file:
+        if account:
+            os.fchown(copier.stdin.fileno(), account.uid, account.gid)  # or it could not open /dev/stdout
         keeper = subprocess.Popen(
-            ["/bin/sh", "-c", script, folder, *launch.command],
+            ["/bin/sh", "-c", script, folder, workdir, *launch.command],
             stdin=subprocess.PIPE,
             stdout=copier.stdin,
-            stderr=subprocess.DEVNULL,
-            cwd=workdir,
+            stderr=exit_file,
             env={**environment, MARK: str(folder)},
             start_new_session=True,
             bufsize=0,
+            **(account.process_options() if account else {"cwd": "/"}),
         )
     return Children(keeper, copier)
 

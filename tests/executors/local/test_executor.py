@@ -1,9 +1,12 @@
 """The executor, tick by tick, against the real scheduler and real processes."""
 
 import errno
+import os
+import pwd
 import signal
 import time
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +17,7 @@ from fairlog.events.log import Stream
 from fairlog.events.records import Heartbeat
 from fairlog.executors import link
 from fairlog.executors.local import executor as module
-from fairlog.executors.local import processes
+from fairlog.executors.local import folder, processes
 from fairlog.executors.local.executor import LocalExecutor
 from fairlog.executors.local.machine import local_node
 from fairlog.executors.local.processes import ProcessTable, send
@@ -177,3 +180,52 @@ def test_fractions_share_a_gpu_that_no_other_pod_has_even_after_a_restart(world)
     new = world.executor(gpu=3)
     assert start(new, "joins", 0.4) == first
     assert len({whole, first, start(new, "apart", 0.4)} - {""}) == 3
+
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can run a pod under another account")
+
+
+def run_for(world, sender, command, **keys):
+    job = Client(world.log, confirm=False, sender=sender).submit(command=command, **keys)[0].job_id
+    world.run(world.executor(), until=lambda: world.state(job) in ("succeeded", "failed"))
+    return world.state(job), (world.log.data_dir / "pods" / f"{job}-0" / "output").read_text()
+
+
+@as_root
+def test_root_runs_a_job_under_its_senders_account(world, monkeypatch):
+    nobody = pwd.getpwnam("nobody")
+    script = 'echo $(id -u) $(id -G) $USER $HOME > /dev/stderr && touch made && pwd && echo {} > "$FAIRLOG_REPORT_FILE"'
+    state, output = run_for(world, "nobody", script, speedup=[1])
+    who, work = output.splitlines()
+    assert (state, who) == ("succeeded", f"{nobody.pw_uid} {nobody.pw_gid} nobody {nobody.pw_dir}")
+    assert Path(work, "made").stat().st_uid == nobody.pw_uid
+    monkeypatch.setattr(folder, "KEPT_S", -1)
+    folder.delete_old_pods(world.log.data_dir)
+    assert not Path(work).parent.exists()
+
+
+@as_root
+@pytest.mark.parametrize("sender", ["root", "no-such-account"])
+def test_any_other_senders_job_runs_as_the_executor(world, sender):
+    assert run_for(world, sender, "id -u") == ("succeeded", "0\n")
+
+
+@as_root
+@pytest.mark.parametrize("way", ["command", "workdir", "from_file", "from_env"])
+def test_a_job_gets_nothing_that_its_account_could_not_read(world, monkeypatch, way):
+    inside = world.folder / "private" / "open"
+    inside.mkdir(parents=True)
+    inside.parent.chmod(0o700)
+    (inside / "file").write_text("s3cret")
+    monkeypatch.setenv("STRAY", "s3cret")
+    keys = {
+        "command": {"command": ["cat", str(inside / "file")]},
+        "workdir": {"command": "cat file", "workdir": str(inside)},
+        "from_file": {"command": "echo $A", "env": {"A": {"from_file": str(inside / "file")}}},
+        "from_env": {"command": "echo $A", "env": {"A": {"from_env": "STRAY"}}},
+    }[way]
+    assert "s3cret" in run_for(world, "root", **keys)[1]
+    state, output = run_for(world, "nobody", **{"workdir": "/"} | keys)
+    assert state == "failed"
+    assert output
+    assert "s3cret" not in output
