@@ -4,6 +4,7 @@ It reads pickled requests from its parent and answers each with Arrow bytes or a
 """
 
 import pickle
+import re
 import resource
 import signal
 import sys
@@ -15,6 +16,15 @@ import pyarrow as pa
 
 OVERHEAD_BYTES = 700_000_000  # for the interpreter, its libraries and their threads' stacks
 STOP_GRACE_S = 1.0  # before a query that ignores its time limit is killed
+# Other table functions run statements of their own, or change the session.
+_ONLY_READS = re.compile(
+    r"range|generate_series|unnest|repeat|repeat_row|json_each|json_tree|histogram|histogram_values|glob|read_\w+"
+    r"|parquet_\w+|pg_timezone_names|pragma_(table_info|version)|duckdb_(columns|functions|keywords|settings|types|views)"
+)
+_PARSED = """
+SELECT tree ->> '$.error', tree ->> '$..query_node.type', tree ->> '$..function.function_name'
+FROM (SELECT json_serialize_sql($sql) AS tree)
+"""
 
 
 def connect(files: list[str], timeout_s: float, memory_bytes: int) -> duckdb.DuckDBPyConnection:
@@ -39,13 +49,20 @@ def connect(files: list[str], timeout_s: float, memory_bytes: int) -> duckdb.Duc
     return connection
 
 
-def select(connection: duckdb.DuckDBPyConnection, sql: str, parameters: Any) -> pa.Table:
+def reading_statement(connection: duckdb.DuckDBPyConnection, sql: str) -> duckdb.Statement:
+    """DuckDB lets COPY overwrite any file that may be read, and counts a COPY in a WITH clause as a SELECT."""
     statements = connection.extract_statements(sql)
-    # A PRAGMA may turn into a SELECT while it is parsed.
-    is_pragma = any(sql.encode()[start : start + 6].lower() == b"pragma" for start, _ in duckdb.tokenize(sql)[:1])
-    if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT or is_pragma:
-        raise duckdb.ProgrammingError("expected exactly one SELECT statement")
-    table: pa.Table = connection.execute(statements[0], parameters).to_arrow_table()
+    [(is_no_select, clauses, functions)] = connection.execute(_PARSED, {"sql": sql}).fetchall()
+    reads = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"}.issuperset(clauses)
+    if len(statements) != 1 or is_no_select != "false" or not reads:
+        raise duckdb.ParserException("expected exactly one SELECT statement")
+    if refused := [name for name in functions if not _ONLY_READS.fullmatch(name)]:
+        raise duckdb.CatalogException(f"there is no table function {refused[0]} here")
+    return statements[0]
+
+
+def select(connection: duckdb.DuckDBPyConnection, sql: str, parameters: Any) -> pa.Table:
+    table: pa.Table = connection.execute(reading_statement(connection, sql), parameters).to_arrow_table()
     for place, column in enumerate(table.columns):
         if pa.types.is_interval(column.type):  # which Parquet, pandas and Polars do not have
             spans = [

@@ -35,6 +35,9 @@ def test_the_views_can_be_seen_as_of_a_cycle(session):
         "CREATE TABLE t AS SELECT 1",
         "COPY (SELECT 1) TO '{segment}'",
         "EXPLAIN ANALYZE COPY (SELECT 1) TO '{segment}'",
+        "WITH done AS (COPY (SELECT 1) TO '{segment}' (USE_TMP_FILE false)) FROM done",
+        "WITH a AS (FROM jobs), b AS (COPY a TO '{segment}' (USE_TMP_FILE false)) SELECT 1 UNION SELECT 2",
+        "WITH gone AS (DELETE FROM jobs RETURNING *) FROM gone",
         "ATTACH '{outside}.db'",
         "SET enable_external_access = true",
         "/* é */ pragma version",
@@ -47,6 +50,35 @@ def test_only_one_select_is_taken(session, sql, tmp_path):
     with pytest.raises(BadInput, match="exactly one SELECT"):
         session.run(sql.format(segment=segment, outside=tmp_path / "x"))
     assert (segment.read_bytes(), list(tmp_path.iterdir())) == (before, [])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "json_execute_serialized_sql(json_serialize_sql('SELECT 1'))",
+        "jobs, (SELECT (FROM system.main.\"Query\"('SELECT 1')))",
+        "add_grammar_extension('a')",
+        "checkpoint()",
+    ],
+)
+def test_no_function_runs_a_statement_or_changes_the_session(session, source):
+    with pytest.raises(BadInput, match="there is no table function"):
+        session.run(f"FROM {source}")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3) FROM n",
+        "WITH a AS (VALUES (1)), b AS (FROM a UNION FROM RANGE(2)), c AS (DESCRIBE jobs) FROM b, c, unnest([1])",
+        "PIVOT jobs ON state IN ('failed') USING count(*) GROUP BY queue",
+        "SUMMARIZE queues",
+        "SHOW TABLES",
+        "FROM jobs, json_each(resources)",
+    ],
+)
+def test_every_form_of_reading_is_taken(session, sql):
+    assert session.run(sql).num_rows
 
 
 @pytest.mark.parametrize(
