@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-long test-faults lint
+.PHONY: demo docs test test-long test-faults lint
 
 demo: .venv/installed
 	$(BIN)/fairlog demo
+
+docs: .venv/installed
+	$(BIN)/python -m tools.reference
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -125,7 +125,7 @@ def _open_if_there(address: str | None) -> AbstractContextManager[Log | None]:
 def _describe(address: str | None, format: Format, output: Path | None) -> None:
     import pyarrow
 
-    from fairlog.projections.manual import columns
+    from fairlog.projections.columns import columns
     from fairlog.projections.projector import catch_up, database_path
     from fairlog.projections.schema import views
 

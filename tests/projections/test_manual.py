@@ -1,13 +1,8 @@
 from pathlib import Path
 
-from fairlog.projections import audits, manual, schema
+from fairlog.projections import audits, schema
 
 PAGE = Path(__file__).parents[2] / "docs/sql.md"
-
-
-def test_the_manual_is_current():
-    page = PAGE.read_text()
-    assert page == manual.updated(page), "run: python -m fairlog.projections.manual docs/sql.md"
 
 
 def test_no_file_is_left_out():

@@ -58,7 +58,7 @@ async def schema(call: Caller) -> Response:
 
 @cache
 def _schema() -> dict[str, Any]:
-    from fairlog.projections.manual import columns  # which loads DuckDB
+    from fairlog.projections.columns import columns  # which loads DuckDB
 
     keys = ("name", "type", "description")
     described = {view: [dict(zip(keys, each, strict=True)) for each in found] for view, found in columns().items()}

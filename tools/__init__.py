@@ -1,0 +1,1 @@
+"""Programs for working on fairlog. They are not installed with it."""
