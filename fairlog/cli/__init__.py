@@ -1,5 +1,7 @@
 """The command line. `app.py` lists the commands; each lives in a module that is cheap to import."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -10,6 +12,8 @@ from fairlog.errors import FairlogError
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale may not hold every name
+    if sys.argv[1:2] != ["run"]:
+        _hurry()
     try:
         from fairlog.cli.app import build_app
 
@@ -28,3 +32,13 @@ def main() -> None:
         # Or Python's own flush at exit would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+
+
+def _hurry() -> None:
+    """For a command that a person waits for."""
+    gc.set_threshold(500_000)  # modules and states are many objects that all live on
+    atexit.register(gc.freeze)  # and need not be freed one by one
+    if sys.stderr.isatty():
+        from fairlog.progress import show_progress
+
+        show_progress()

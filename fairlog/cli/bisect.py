@@ -15,10 +15,10 @@ from fairlog.cli.debugging import (
     print_lines,
     print_record,
     print_table,
-    progress,
 )
 from fairlog.cli.options import Format, FormatOption, LogOption
 from fairlog.cli.output import cell
+from fairlog.progress import progress
 
 if TYPE_CHECKING:
     from fairlog.replay.bisect import Bisection

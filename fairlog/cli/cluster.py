@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from fairlog.cli.options import Format, FormatOption, LogOption
@@ -53,11 +52,11 @@ def hint_at_unchecked(log: "Origin", *, only_if_any: bool = False) -> None:
 
 
 def _state(address: str | None) -> "State":
-    from fairlog.scheduler.follower import Follower
+    from fairlog.projections.states import followed
 
-    with open_log(address) as log, closing(Follower(log)) as follower:
+    with open_log(address) as log, followed(log) as follower:
         hint_at_unchecked(log)
-        return follower.catch_up()
+        return follower.state
 
 
 def _queue_rows(state: "State", format: Format) -> Iterator[tuple[Any, ...]]:

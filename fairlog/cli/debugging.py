@@ -1,17 +1,15 @@
 """What the debugger's commands share: the options that name a moment, and ways to print."""
 
-import gc
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from fairlog.cli.options import Format
-from fairlog.cli.output import print_rows, printable, progress_bar
+from fairlog.cli.output import print_rows, printable
 from fairlog.errors import BadInput
 
 if TYPE_CHECKING:
@@ -32,7 +30,6 @@ DIFFERENCES_SHOWN = 20
 def open_history(log: str | None) -> "History":
     from fairlog.replay.history import History
 
-    gc.set_threshold(500_000)  # a state is many objects that all live on
     return History(log)
 
 
@@ -40,13 +37,6 @@ def is_span(cycle: int | None, at: str | None, start: str | None, end: str | Non
     if (start, end) != (None, None) and (cycle, at) != (None, None):
         raise BadInput("give one moment (--cycle or --at) or a span (--from, --to), not both")
     return (start, end) != (None, None)
-
-
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[float], None]]:
-    """Gives a function that takes the part done, from 0 to 1."""
-    with progress_bar(label, 100) as show:
-        yield lambda done: show(int(done * 100))
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from fairlog.cli.options import Format, FormatOption, LogOption
-from fairlog.cli.output import print_rows, progress_bar
+from fairlog.cli.output import print_rows
 from fairlog.errors import BadInput, LogDamaged
+from fairlog.progress import progress
 
 
 class Part(StrEnum):
@@ -56,6 +57,6 @@ def copy(
 
     if not source or not target:  # which would name the default log
         raise BadInput("FROM and TO must each name a log")
-    with open_log(source) as old, open_target(target, old) as new, progress_bar("Records", work_in(old)) as show:
+    with open_log(source) as old, open_target(target, old) as new, progress("Copying", work_in(old)) as show:
         copied = copy_log(old, new, show)
     print_rows(Copied._fields, [copied], format)

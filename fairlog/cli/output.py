@@ -1,8 +1,7 @@
 """Prints rows and messages. Users' text stays text: a terminal or a spreadsheet never runs it."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from io import TextIOWrapper
@@ -19,21 +18,6 @@ from fairlog.rows import rows_of as rows_of
 def say(message: str) -> None:
     """Tells the person at the terminal, on standard error, so that standard output holds results alone."""
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
-
-
-@contextmanager
-def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    with Progress(
-        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda done: bar.update(task, completed=done)
 
 
 def moment(time_ms: int) -> datetime:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fairlog.cli.options import Format, FormatOption, pairs
-from fairlog.cli.output import print_rows, printable, progress_bar
+from fairlog.cli.output import print_rows, printable
 from fairlog.errors import BadInput
+from fairlog.progress import progress
 from fairlog.replay.limits import MAX_NODES
 
 if TYPE_CHECKING:
@@ -75,13 +76,14 @@ def simulate(
     resources = _resources(node_resources) if node_resources else None
     folder = new_folder(log) if log else None
     names = [name.strip() for name in columns.replace("|", ",").split(",")] if columns else None
-    trace = read_trace(file, names, skip_unreadable=skip_unreadable, applications=applications)
+    with progress("Reading the trace"):
+        trace = read_trace(file, names, skip_unreadable=skip_unreadable, applications=applications)
     if report_progress:
         trace.report_progress()
     cluster = read_node_file(node_file, trace.notes) if node_file else like_nodes(trace, nodes, resources)
     settings = trace_run.settings_for(trace, config)
     folder = folder or fresh_folder()
-    with progress_bar("Jobs ended", len(trace.jobs)) as show:
+    with progress("Simulating", len(trace.jobs)) as show:
         summary = trace_run.simulate(trace, cluster, settings, folder, evicted_work_is_lost=lose_work, on_progress=show)
     if format is Format.TABLE:
         _print_summary(trace, cluster, summary, folder)

@@ -14,10 +14,10 @@ from fairlog.cli.debugging import (
     print_difference,
     print_lines,
     print_record,
-    progress,
 )
 from fairlog.cli.options import Format, FormatOption, LogOption
 from fairlog.errors import LogDamaged
+from fairlog.progress import progress
 
 
 def verify(

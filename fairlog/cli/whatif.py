@@ -14,11 +14,11 @@ from fairlog.cli.debugging import (
     print_lines,
     print_record,
     print_table,
-    progress,
 )
 from fairlog.cli.options import Format, FormatOption, LogOption
 from fairlog.cli.output import cell, print_rows
 from fairlog.errors import BadInput
+from fairlog.progress import progress
 
 if TYPE_CHECKING:
     from fairlog.replay.whatif.cycle import CycleWhatIf

@@ -8,13 +8,14 @@ import fcntl
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from fairlog.errors import FairlogError
 from fairlog.events.log import Log, Stream
 from fairlog.events.records import stored_hash
+from fairlog.progress import progress
 from fairlog.projections.manifest import DATABASE, MANIFEST, Manifest, folder_of, stamp
 
 POLL_S = 0.02
@@ -32,16 +33,17 @@ def catch_up(log: Log) -> Manifest:
     """Returns once the projections hold every cycle that the log had when it was called."""
     end, folder = log.end(Stream.DECISIONS), folder_of(log)
     seen, seen_at = None, 0.0
-    with _naming_the_folder(folder):
+    with _naming_the_folder(folder), progress("Preparing history for queries") as show:
         while True:
             if seen != (latest := stamp(folder / MANIFEST)):
                 seen, seen_at = latest, time.monotonic()
                 manifest, is_current = _inspect(log, end)
                 if is_current and manifest.is_published:
                     return manifest
+                show(manifest.decisions_offset / max(1, end))
             with _lock(log) as is_held:
                 if is_held or time.monotonic() > seen_at + PATIENCE_S:
-                    return _project(log, end)
+                    return _project(log, end, show)
             with suppress(FileNotFoundError):
                 (folder / WANTED).touch()
             time.sleep(POLL_S)
@@ -62,7 +64,7 @@ def is_running(log: Log) -> bool:
         return not is_held
 
 
-def _project(log: Log, end: int, retries: int = 2) -> Manifest:
+def _project(log: Log, end: int, show: Callable[[float], None], retries: int = 2) -> Manifest:
     from fairlog.projections import store
     from fairlog.projections.projection import Projection
 
@@ -71,13 +73,16 @@ def _project(log: Log, end: int, retries: int = 2) -> Manifest:
         if is_current:
             return manifest if manifest.is_published else store.publish(manifest)
         with closing(Projection(log, manifest)) as projection:
-            any(cursor.decisions_offset >= end for cursor in projection.advance())
+            for cursor in projection.advance():
+                if cursor.decisions_offset >= end:
+                    break
+                show(cursor.decisions_offset / end)
             return projection.publish()
     except OSError:  # perhaps the cache was deleted under it
         if not retries:
             raise
         _make_folder(log)
-        return _project(log, end, retries - 1)
+        return _project(log, end, show, retries - 1)
 
 
 def _follow(log: Log, stop: threading.Event) -> None:

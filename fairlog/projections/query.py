@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from fairlog.errors import BadInput
 from fairlog.events.log import Log
+from fairlog.progress import progress
 from fairlog.projections.manifest import MANIFEST, Manifest
 from fairlog.projections.projector import catch_up
 from fairlog.projections.schema import definitions
@@ -119,7 +120,8 @@ class Session:
         try:
             child.stdin.write(request)
             child.stdin.flush()
-            outcome, content = pickle.load(child.stdout)
+            with progress("Querying"):
+                outcome, content = pickle.load(child.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
             if child.wait() == -signal.SIGALRM:
                 return "time", None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from fairlog.errors import BadInput
 from fairlog.events.address import Address, is_server, open_log
 from fairlog.events.log import Log
+from fairlog.progress import progress
 from fairlog.replay.timeline import Bound, Moment, Time, Timeline
 from fairlog.scheduler.state import State
 
@@ -89,7 +90,8 @@ class History:
         """`job` is an id, a name or the beginning of an id. `str` of the result is what the command prints."""
         from fairlog.replay.explain.job import explain
 
-        return explain(self.log, job, cycle, at, versus)
+        with progress("Explaining"):
+            return explain(self.log, job, cycle, at, versus)
 
     def verify(
         self, start: Bound | None = None, end: Bound | None = None, *, on_progress: Progress = _ignore
@@ -173,7 +175,8 @@ class History:
                 job = find_job(session.run, job, number).job_id
                 if cycle is None and at is None:
                     number = session.run(_DECISIVE_CYCLE, {"id": job})["cycle"][0].as_py() or number
-        return export_cycle(self.log, number, job, masked)
+        with progress("Exporting"):
+            return export_cycle(self.log, number, job, masked)
 
     def close(self) -> None:
         if self._owns_log:

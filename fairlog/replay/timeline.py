@@ -12,11 +12,10 @@ from fairlog.errors import BadInput, LogDamaged
 from fairlog.events.history import Cursor, HistoryReader, Step
 from fairlog.events.log import Log, Record, Stream
 from fairlog.events.records import Cycle, CycleAssembler, StoredCycle
+from fairlog.projections.states import followed
 from fairlog.replay.words import when
-from fairlog.scheduler import snapshot
 from fairlog.scheduler.apply import apply_inputs
 from fairlog.scheduler.clock import wall_clock
-from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.state import State
 
 Time = str | datetime  # a date, a time or "2h ago"; in UTC unless it has a zone
@@ -96,15 +95,10 @@ class Timeline:
         return found
 
     def after(self, cycle: int) -> tuple[State, Cursor]:
-        """From the nearest snapshot. A long walk leaves snapshots behind, so that the next is short."""
-        with closing(Follower(self.log, until_cycle=cycle)) as follower:
-            for _ in follower.steps():
-                if snapshot.is_due(follower.state, follower.unsaved):
-                    snapshot.save(self.log, follower.state, follower.cursor)
-                    follower.unsaved = 0
-        if follower.cursor.cycle != cycle:
-            raise LogDamaged(f"cycle {follower.cursor.cycle + 1} is missing")
-        return follower.state, follower.cursor
+        with followed(self.log, cycle) as follower:
+            if follower.cursor.cycle != cycle:
+                raise LogDamaged(f"cycle {follower.cursor.cycle + 1} is missing")
+            return follower.state, follower.cursor
 
     def before(self, cycle: int) -> tuple[State, Step]:
         """The state that the cycle found, and the cycle with its inputs."""
