@@ -70,6 +70,10 @@ def read_text(path: File) -> tuple[str, str]:
         raise _bad_input(name, content.count(b"\n", 0, error.start) + 1, "not UTF-8 text; save it as UTF-8") from None
 
 
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def load_documents(path: File) -> list[Document]:
     """The documents of a YAML or JSON file, of which there is at least one. Empty ones are left out."""
     return parse_documents(*read_text(path))
@@ -96,7 +100,7 @@ def load_lines(path: File) -> list[Document]:
     with suppress(BadSyntax):
         return [Document(parse_json(text), name, text)]
     documents = []
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+    for number, line in enumerate(with_line_feeds(text).split("\n"), 1):
         try:
             if line.strip():
                 documents.append(Document(parse_json(line), f"{name}, line {number}"))

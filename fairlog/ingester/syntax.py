@@ -74,9 +74,20 @@ def parse_yaml(text: str) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         where = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise BadSyntax(f"not valid YAML: {error.problem}{where}", line) from None
+        raise BadSyntax(f"not valid YAML: {error.problem}{where}{_unseen(text, line)}", line) from None
     except yaml.YAMLError:
         raise BadSyntax("not valid YAML: it holds a control character") from None
+
+
+def _unseen(text: str, line: int | None) -> str:
+    """A likely cause that an editor does not show. The parser may notice it a line late."""
+    near = list(enumerate(text.splitlines()[:line], 1))[-2:] if line else []
+    for number, written in reversed(near):
+        if re.match(r" *\t", written):
+            return f"; line {number} is indented with a tab, where YAML needs spaces"
+        if "\xa0" in written:
+            return f"; line {number} holds a no-break space, where YAML needs a plain one"
+    return ""
 
 
 @lru_cache(maxsize=1)  # a converted file may have many notes, each with its line

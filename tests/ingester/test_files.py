@@ -56,6 +56,8 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
         ("command: a\nenv:\n  A: !hunter2\n", "line 3: a value that starts with !"),
         ("command: a\nenv:\n  A: *hunter2\n", "line 3: no anchor"),
         ("&a [*a]", "no anchor"),
+        ("command: a\nenv:\n\tA: hunter2\n", "line 3 is indented with a tab"),
+        ("name:\xa0a\ncommand: b\n", "line 1 holds a no-break space"),
         ("command: a\0", "control character"),
         ("just words", "expected keys and values"),
         ("# nothing\n", "the file is empty"),

@@ -28,7 +28,7 @@ class VirtualCluster:
         self.now = now
         self.executor = executor
         self._sender = sender
-        self._unwritten: list[tuple[int, list[Row]]] = []
+        self._unwritten: list[tuple[int, list[str], list[Row]]] = []
         self.published = 0  # events so far, which is the origin of the next
         self._origin = 0  # of the first unwritten event
         self._written = self._read = log.end(Stream.EVENTS)
@@ -49,13 +49,14 @@ class VirtualCluster:
         self.scheduler.close()
         self._candidacy.close()
 
-    def publish(self, event: Row, time_ms: int | None = None) -> None:
+    def publish(self, event: Row, time_ms: int | None = None, sender: str = "") -> None:
         """The event reaches the log by the next `write`."""
         time_ms = self.now if time_ms is None else time_ms
-        if self._unwritten and self._unwritten[-1][0] == time_ms:
-            self._unwritten[-1][1].append(event)
-        else:
-            self._unwritten.append((time_ms, [event]))
+        if not self._unwritten or self._unwritten[-1][0] != time_ms:
+            self._unwritten.append((time_ms, [], []))
+        _, senders, events = self._unwritten[-1]
+        senders.append(sender or self._sender)
+        events.append(event)
         self.published += 1
         if self.published - self._origin >= EVENTS_IN_A_RECORD:
             self.write()
@@ -64,9 +65,9 @@ class VirtualCluster:
         if not self._unwritten:
             return
         batches = []
-        for time_ms, events in self._unwritten:
+        for time_ms, senders, events in self._unwritten:
             origins = list(range(self._origin, self._origin + len(events)))
-            batches.append(Batch(time_ms, "", origins, [self._sender] * len(events), events))
+            batches.append(Batch(time_ms, "", origins, senders, events))
             self._origin += len(events)
         self._unwritten = []
         self._written = self.log.append(Stream.EVENTS, pack_batches(batches))

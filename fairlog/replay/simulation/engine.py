@@ -21,6 +21,7 @@ class Arrival(NamedTuple):
     time_ms: int
     event: Row
     work: Work | None = None
+    sender: str = ""  # if not the cluster's own
 
 
 def run(
@@ -69,7 +70,7 @@ def _cycles(cluster: VirtualCluster, arrivals: Iterator[Arrival], until_ms: int,
         if due <= now or now > cluster.now:
             cluster.move_to(now)
             while arrival.time_ms <= now:
-                cluster.publish(arrival.event, arrival.time_ms if tick_ms else None)
+                cluster.publish(arrival.event, arrival.time_ms if tick_ms else None, arrival.sender)
                 if arrival.work:
                     executor.work[arrival.event[0]] = arrival.work
                 arrival = next(arrivals, no_more)

@@ -6,11 +6,12 @@ from fairlog.errors import BadInput
 from fairlog.events.inputs import NodeReported
 from fairlog.events.requests import Request, limits
 from fairlog.events.specs import CPU, GPU, MEMORY, Amounts, JobSpec, Task, is_in_bytes
-from fairlog.ingester.files import Document, parse_documents, read_text
+from fairlog.ingester.files import Document, parse_documents, read_text, with_line_feeds
 from fairlog.replay.limits import MAX_NODES
 from fairlog.replay.simulation.node_groups import NodeGroup
 from fairlog.replay.traces import alibaba, armada, usage
 from fairlog.replay.traces.model import Trace
+from fairlog.replay.traces.rows import from_header
 
 DEFAULT_LOAD_PERCENT = 70
 
@@ -22,8 +23,8 @@ class NodeFile(Request):
 def read_node_file(file: str, notes: list[str]) -> list[NodeReported]:
     """`nodes:` as in a scenario, the `clusters:` of Armada's simulator, or Alibaba's node list."""
     place, text = read_text(file)
-    if alibaba.recognises(text):
-        nodes = alibaba.read_nodes(text, place)
+    if table := from_header(with_line_feeds(text), alibaba.recognises):
+        nodes = alibaba.read_nodes(table[0], place)
     else:
         document = parse_documents(place, text)[0]
         place, nodes = document.place, _nodes_of(document, notes)

@@ -86,4 +86,4 @@ def _arrivals(trace: Trace, jobs: list[SimulatedJob]) -> Iterator[Arrival]:
         event = JobSubmitted(
             job.job_id, job.name, pack(job.spec), payload, row.priority, "", job.depends_on, row.job_set
         )
-        yield Arrival(job.submit_ms, event, job.work)
+        yield Arrival(job.submit_ms, event, job.work, row.user)

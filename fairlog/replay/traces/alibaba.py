@@ -8,22 +8,21 @@ from fairlog.events.specs import CPU, GPU, GPU_MODEL, MEMORY, WHOLE_GPU, Amounts
 from fairlog.replay.limits import MAX_NODES
 from fairlog.replay.traces import values
 from fairlog.replay.traces.model import Trace, TraceJob, Unusable
-from fairlog.replay.traces.table import read_rows
+from fairlog.replay.traces.rows import column_name, read_rows
 from fairlog.replay.traces.values import cell
 
 Record = dict[str, str]
 TIMES = ("creation_time", "scheduled_time", "deletion_time")
 
 
-def recognises(text: str) -> bool:
-    first_line = text.lstrip().partition("\n")[0].lower()
-    return "cpu_milli" in first_line and "memory_mib" in first_line
+def recognises(names: set[str]) -> bool:
+    return {"cpu_milli", "memory_mib"} <= names
 
 
 def records(text: str, file: str) -> Iterator[tuple[int, Record]]:
     """Each row with its line. Cells that a row lacks are blank."""
-    rows = read_rows(text.replace("\r\n", "\n").replace("\r", "\n"), file)
-    header = [name.lower() for name in next(rows)[1]]
+    rows = read_rows(text, file)
+    header = list(map(column_name, next(rows)[1]))
     return ((line, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))) for line, cells in rows)
 
 

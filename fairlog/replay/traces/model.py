@@ -11,6 +11,7 @@ from fairlog.events.inputs import Configured
 from fairlog.events.specs import Amounts, JobSpec
 from fairlog.executors.simulated_training import Training
 from fairlog.replay.limits import MAX_JOBS
+from fairlog.replay.traces import values
 
 LINES_NAMED = 10
 
@@ -24,6 +25,7 @@ class TraceJob(NamedTuple):
     job_set: str = ""
     depends_on: tuple[int, ...] = ()  # places in the trace's jobs
     training: Training | None = None  # how an elastic job progresses, which the scheduler is never told
+    user: str = ""
 
 
 class Unusable(Exception):
@@ -34,6 +36,7 @@ class Unusable(Exception):
 class Trace:
     file: str
     skip_unreadable: bool = False
+    time_format: str | None = None  # as for strptime
     format: str = ""
     jobs: list[TraceJob] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # rows, by reason
@@ -60,6 +63,9 @@ class Trace:
             if len(self.unreadable) < LINES_NAMED:
                 self.unreadable.append(f"{place}: {cause}")
         self.check_size(0)
+
+    def moment_ms(self, text: str) -> int:
+        return values.moment_ms(text, self.time_format)
 
     def report_progress(self) -> None:
         if not (elastic := [job.training for job in self.jobs if job.training]):

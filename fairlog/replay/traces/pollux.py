@@ -1,6 +1,5 @@
 """Pollux's workloads: a CSV of training jobs, and an applications.json that says how each kind progresses."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -15,12 +14,10 @@ from fairlog.executors.simulated_training import Phase, Training
 from fairlog.ingester.files import load_documents
 from fairlog.replay.traces import values
 from fairlog.replay.traces.model import Trace, TraceJob
-from fairlog.replay.traces.table import read_rows
+from fairlog.replay.traces.rows import column_name, read_rows
 from fairlog.replay.traces.values import cell
 
 COLUMNS = ("name", "time", "application")
-DELIMITERS = ",;\t|"
-_COMMENTS = re.compile(r"\A(?:\s*#.*+)++")  # above the header
 APPLICATIONS = "applications.json"
 # As in the paper's simulator.
 NODES, GPUS_IN_A_NODE = 16, 4
@@ -58,8 +55,7 @@ class Application(Request):
     phases: Annotated[tuple[PhaseRecord, ...], Field(min_length=1, max_length=1000)]
 
 
-def recognises(first_line: str) -> bool:
-    names = {name.strip(' "') for name in re.split(f"[{DELIMITERS}]", first_line.lower())}
+def recognises(names: set[str]) -> bool:
     return names.issuperset(COLUMNS) and "duration" not in names
 
 
@@ -69,19 +65,17 @@ def read(text: str, trace: Trace, applications_file: str | None) -> None:
     trace.machine = ((GPU, NODES * GPUS_IN_A_NODE * 1000),)
     trace.node_resources = ((GPU, GPUS_IN_A_NODE * 1000),)
     trace.notes.append("as in Pollux's simulator, the scheduler runs every 60 s and each start loses 30 s")
-    rows = read_rows(_COMMENTS.sub(lambda top: "\n" * top[0].count("\n"), text), trace.file)
-    header = [name.lower() for name in next(rows)[1]]
-    if not set(header).issuperset(COLUMNS):
-        raise BadInput(f"{trace.file}: expected a first line that names the columns {', '.join(COLUMNS)}")
+    rows = read_rows(text, trace.file)
+    header = list(map(column_name, next(rows)[1]))
     for line, cells in rows:
         with trace.row(f"line {line}"):
             if len(cells) < len(header):
                 raise ValueError(f"expected {len(header)} values, found {len(cells)}")
             row = dict(zip(header, cells, strict=False))
-            if row["application"] not in applications:
+            if cell(row, "application", str) not in applications:
                 raise ValueError(f"application: unknown; {suggestion(row['application'], applications)}")
             spec, phases = applications[row["application"]]
-            name, submit_ms = cell(row, "name", values.name, f"job-{line}"), cell(row, "time", values.moment_ms)
+            name, submit_ms = cell(row, "name", values.name, f"job-{line}"), cell(row, "time", trace.moment_ms)
             work_ms = sum(phase.work_ms for phase in phases)
             trace.jobs.append(TraceJob(name, submit_ms, work_ms, spec, training=Training(phases, RESTART_MS)))
 

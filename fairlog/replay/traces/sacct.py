@@ -1,6 +1,8 @@
 """Slurm's accounting records, from `sacct --parsable2` or `sacct --json`."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from fairlog.errors import BadInput
@@ -8,6 +10,7 @@ from fairlog.events.requests import limits
 from fairlog.events.specs import CPU, DEFAULT, GPU, MAX_AMOUNT, MEMORY, JobSpec, Task
 from fairlog.replay.traces import values
 from fairlog.replay.traces.model import Trace, TraceJob, Unusable
+from fairlog.replay.traces.rows import read_rows
 from fairlog.replay.traces.usage import Span, peak
 from fairlog.replay.traces.values import cell
 
@@ -22,7 +25,13 @@ _BY_LOWER_CASE = {name.lower(): name for name in COLUMNS}
 Row = dict[str, str]  # by sacct's column names
 
 
-def recognises(first_line: str, columns: list[str] | None) -> bool:
+def recognises(names: set[str]) -> bool:
+    known = set(map(_column, names))
+    return "Submit" in known and "duration" not in names and not known.isdisjoint(("Elapsed", "ElapsedRaw", "End"))
+
+
+def resembles(first_line: str, columns: list[str] | None) -> bool:
+    """For a file without a header, or with one that lacks a column."""
     if columns:
         return "|" in first_line and "duration" not in map(str.lower, columns)
     return first_line.count("|") > first_line.count(",") // 3 and "duration" not in first_line.lower().split("|")
@@ -30,16 +39,16 @@ def recognises(first_line: str, columns: list[str] | None) -> bool:
 
 def read_text(text: str, trace: Trace, columns: list[str] | None) -> None:
     trace.format = "Slurm sacct"
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    first = lines[0][1]
-    header = [_BY_LOWER_CASE.get(name.partition("%")[0].strip().lower(), "") for name in columns or first.split("|")]
+    rows = _rows(text, trace.file)
+    first = next(rows, (1, []))
+    header = list(map(_column, columns or first[1]))
     _check_header(header, trace, named=bool(columns))
-    header_line = first if "submit" in first.lower().split("|") or not columns else None
+    header_cells = first[1] if not columns or "Submit" in map(_column, first[1]) else None
     spans: list[Span] = []
-    for number, line in lines:
-        if line != header_line:  # exports that were joined repeat it
+    for number, cells in chain([first], rows):
+        if cells != header_cells:  # exports that were joined repeat it
             with trace.row(f"line {number}"):
-                _add(_cells(line, header), trace, spans)
+                _add(_by_column(cells, header), trace, spans)
     _size_machine(trace, spans)
 
 
@@ -58,6 +67,19 @@ def read_json(jobs: list[Any], trace: Trace) -> None:
     _size_machine(trace, spans)
 
 
+def _column(written: str) -> str:
+    return _BY_LOWER_CASE.get(re.sub(r"[ _-]|%.*", "", written.strip().lower()), "")
+
+
+def _rows(text: str, file: str) -> Iterator[tuple[int, list[str]]]:
+    """sacct separates with bars and quotes nothing. Anything else has been through a spreadsheet."""
+    first_line = text.lstrip().partition("\n")[0]
+    if "|" not in first_line or first_line.startswith('"'):
+        return read_rows(text, file)
+    lines = enumerate(text.split("\n"), 1)
+    return ((number, line.split("|")) for number, line in lines if line.replace("|", "").strip())
+
+
 def _check_header(header: list[str], trace: Trace, *, named: bool) -> None:
     if not named and not any(header):
         raise BadInput(
@@ -74,8 +96,7 @@ def _check_header(header: list[str], trace: Trace, *, named: bool) -> None:
             raise BadInput(f"{trace.file}: the columns of a sacct export must include {wanted}")
 
 
-def _cells(line: str, header: list[str]) -> Row:
-    cells = line.split("|")
+def _by_column(cells: list[str], header: list[str]) -> Row:
     if len(cells) > len(header) and not cells[-1].strip():  # --parsable ends each line with a bar
         cells.pop()
     if (extra := len(cells) - len(header)) > 0 and "JobName" in header:  # sacct does not quote a bar in a name
@@ -121,34 +142,35 @@ def _add(row: Row, trace: Trace, spans: list[Span]) -> None:
     job_id = cell(row, "JobID", values.name, "") or cell(row, "JobIDRaw", values.name, f"job-{len(trace.jobs)}")
     if "." in job_id:
         raise Unusable("a step of a job")
-    submit_ms = cell(row, "Submit", values.moment_ms)
+    submit_ms = cell(row, "Submit", trace.moment_ms)
     if row.get("NodeList") == "None assigned" or row.get("State") == "PENDING":
         raise Unusable("never ran")
-    start_ms = cell(row, "Start", values.moment_ms, submit_ms)
-    if (run_ms := _run_ms(row, start_ms)) <= 0:
+    start_ms = cell(row, "Start", trace.moment_ms, submit_ms)
+    if (run_ms := _run_ms(row, start_ms, trace)) <= 0:
         raise Unusable("no run time")
     if not (resources := tuple(sorted((key, min(each, MAX_AMOUNT)) for key, each in _resources(row).items() if each))):
         raise Unusable("asks for no resources")
     limit_ms = cell(row, "Timelimit", _clock_ms, 0) or 60_000 * max(0, cell(row, "TimelimitRaw", values.whole, 0))
+    user = cell(row, "User", values.word, "")
     spec = JobSpec(
         (Task(resources=resources),),
         cell(row, "Account", values.word, DEFAULT),
-        cell(row, "User", values.word, DEFAULT),
+        user or DEFAULT,
         preemptible=False,
         time_limit_ms=min(limit_ms, limits.DURATION_MS),
     )
     if row.get("State") == "RUNNING":
         trace.adjusted["still running, so given its run time so far"] += 1
-    trace.jobs.append(TraceJob(job_id, submit_ms, trace.cut_to_limit(run_ms, limit_ms), spec))
+    trace.jobs.append(TraceJob(job_id, submit_ms, trace.cut_to_limit(run_ms, limit_ms), spec, user=user))
     spans.append((start_ms, start_ms + run_ms, resources))
 
 
-def _run_ms(row: Row, start_ms: int) -> int:
+def _run_ms(row: Row, start_ms: int, trace: Trace) -> int:
     if row.get("Elapsed"):
         return cell(row, "Elapsed", _clock_ms)
     if row.get("ElapsedRaw"):
         return cell(row, "ElapsedRaw", values.whole) * 1000
-    return cell(row, "End", values.moment_ms, start_ms) - start_ms if row.get("Start") else 0
+    return cell(row, "End", trace.moment_ms, start_ms) - start_ms if row.get("Start") else 0
 
 
 def _resources(row: Row) -> dict[str, int]:

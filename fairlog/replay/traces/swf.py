@@ -64,11 +64,11 @@ def _job(fields: list[str], start_ms: int, processors: int | None, has_limits: b
         raise Unusable("no requested time")
     if processors and size > processors:
         raise Unusable("larger than the machine")
-    user, limit_ms = fields[USER], max(limit_ms, 0)
+    user, limit_ms = "" if fields[USER].startswith("-") else fields[USER], max(limit_ms, 0)
     spec = JobSpec(
         (Task(resources=((CPU, size * 1000),)),),
-        namespace=DEFAULT if user.startswith("-") else user,
+        namespace=user or DEFAULT,
         preemptible=False,
         time_limit_ms=limit_ms,
     )
-    return TraceJob(fields[JOB], start_ms + submit_ms, trace.cut_to_limit(run_ms, limit_ms), spec)
+    return TraceJob(fields[JOB], start_ms + submit_ms, trace.cut_to_limit(run_ms, limit_ms), spec, user=user)

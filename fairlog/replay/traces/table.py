@@ -1,9 +1,6 @@
 """Tables with a job a row: a CSV of one's own, and the Philly trace."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 from fairlog.errors import BadInput
@@ -12,6 +9,7 @@ from fairlog.events.requests.base import shown
 from fairlog.events.specs import CPU, GPU, MEMORY, JobSpec
 from fairlog.replay.traces import values
 from fairlog.replay.traces.model import Trace, TraceJob, Unusable
+from fairlog.replay.traces.rows import column_name, delimiter_of, read_rows
 from fairlog.replay.traces.values import cell
 
 OTHER_NAMES = {
@@ -33,38 +31,37 @@ _KEYS = {name: key for key, names in OTHER_NAMES.items() for name in names} | {
 }
 
 
+def recognises(names: set[str]) -> bool:
+    return {"submit", "duration"} <= {_KEYS.get(name) for name in names}
+
+
 def read(text: str, trace: Trace, columns: list[str] | None) -> None:
     rows = read_rows(text, trace.file)
-    header = [re.sub(r"[ -]", "_", name.lower()) if "/" not in name else name for name in columns or next(rows)[1]]
+    header = list(map(column_name, columns or next(rows)[1]))
     is_philly = PHILLY.issubset(header)
     trace.format = "Philly" if is_philly else "CSV"
     if is_philly:
         trace.node_resources = PHILLY_NODE
     keys = _keys(header, _KEYS | {"cluster": "queue", "gpu_time": ""} if is_philly else _KEYS, trace)
     resources = [key for key in keys if key in (CPU, MEMORY) or "/" in key]
+    numbers = [key for key in keys if key in ("submit", "duration", "time_limit", *resources)]
+    has_decimal_commas = delimiter_of(text) == ";"  # which is why a spreadsheet chooses semicolons
     for line, cells in rows:
         with trace.row(f"line {line}"):
             if len(cells) < len(keys) or any(cells[len(keys) :]):
                 raise ValueError(f"expected {len(keys)} values, found {len(cells)}")
-            trace.jobs.append(_job(dict(zip(keys, cells, strict=False)), resources, len(trace.jobs)))
-    if trace.jobs and max(job.submit_ms for job in trace.jobs) < YEAR_MS:  # a spreadsheet's day numbers look the same
+            row = dict(zip(keys, cells, strict=False))
+            if has_decimal_commas:
+                row |= {key: cell(row, key, _with_decimal_point, "") for key in numbers}
+            trace.jobs.append(_job(row, resources, trace))
+    if trace.jobs and max(job.submit_ms for job in trace.jobs) < YEAR_MS:
         trace.notes.append("submit times are read as seconds from the start")
 
 
-def read_rows(text: str, file: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with its line."""
-    delimiter = max(",;\t|", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for row in reader:
-            if any(cells := list(map(str.strip, row))):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise BadInput(f"{file}, line {line}: {error}; check its quotes") from None
-    if line == 1 or not text.strip(f'{delimiter}" \n'):
-        raise BadInput(f"{file}: the file is empty")
+def _with_decimal_point(text: str) -> str:
+    if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text):
+        raise ValueError("among semicolons a point may mark thousands; expected none, or a decimal comma")
+    return re.sub(r"^([0-9]+),([0-9]+[A-Za-z]*)$", r"\1.\2", text)
 
 
 def _keys(header: list[str], known: dict[str, str], trace: Trace) -> list[str]:
@@ -74,7 +71,7 @@ def _keys(header: list[str], known: dict[str, str], trace: Trace) -> list[str]:
     for needed in ("submit", "duration"):
         if needed not in keys:
             raise BadInput(
-                f"{trace.file}: there is no column named {needed}. The first line of a CSV names its columns, or else "
+                f"{trace.file}: there is no column named {needed}. A CSV's header names its columns, or else "
                 "--columns does. The other formats are SWF, Slurm's sacct and Armada's simulator workloads"
             )
     for place, key in enumerate(keys):
@@ -88,16 +85,17 @@ def _keys(header: list[str], known: dict[str, str], trace: Trace) -> list[str]:
     return keys
 
 
-def _job(row: dict[str, str], resources: list[str], number: int) -> TraceJob:
-    submit_ms = cell(row, "submit", values.moment_ms)
+def _job(row: dict[str, str], resources: list[str], trace: Trace) -> TraceJob:
+    submit_ms = cell(row, "submit", trace.moment_ms)
     if not row["duration"]:
         raise Unusable("no duration")
     spec = _spec(
         tuple([(key, row[key]) for key in SPEC_KEYS if row.get(key)]),
         tuple([(key, row[key]) for key in resources if row[key]]),
     )
-    name, priority = cell(row, "name", values.name, f"job-{number}"), cell(row, "priority", values.whole, 0)
-    return TraceJob(name, submit_ms, cell(row, "duration", units.duration_ms), spec, priority)
+    name, priority = cell(row, "name", values.name, f"job-{len(trace.jobs)}"), cell(row, "priority", values.whole, 0)
+    user = spec.namespace if row.get("namespace") else ""
+    return TraceJob(name, submit_ms, cell(row, "duration", units.duration_ms), spec, priority, user=user)
 
 
 @lru_cache(maxsize=65_536)
@@ -108,7 +106,9 @@ def _spec(keys: tuple[tuple[str, str], ...], resources: tuple[tuple[str, str], .
     try:
         spec = JobRequest.parse({**given, "resources": dict(resources) or None}).spec()
     except Fault as fault:
-        raise ValueError(str(fault).removeprefix("resources.")) from None
+        written = dict(keys + resources).get(str(fault.location[-1])) if fault.location else None
+        value = f", not '{shown(written)}'" if written else ""
+        raise ValueError(str(fault).removeprefix("resources.") + value) from None
     if not spec.tasks[0].resources:
         raise Unusable("asks for no resources")
     return spec

@@ -13,6 +13,8 @@ T = TypeVar("T")
 LAST_MOMENT_MS = 7_258_118_400_000  # the year 2200
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _PLAIN_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]*)?")
+_SIGNED_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE]\+?[0-9]{1,2})?")
+_YEAR_LAST = re.compile(r"\w{1,9}[-/. ]+\w{1,9}[-/., ]+[0-9]{2}")
 
 
 def cell(row: Mapping[str, str], column: str, read: Callable[[str], T], default: T | None = None) -> T:
@@ -27,25 +29,35 @@ def cell(row: Mapping[str, str], column: str, read: Callable[[str], T], default:
         raise ValueError(f"{column}: {error}, not '{shown(text)}'") from None
 
 
-def moment_ms(text: str) -> int:
-    """An ISO 8601 time, in UTC unless it has a zone, or seconds."""
+def moment_ms(text: str, time_format: str | None = None) -> int:
+    """Seconds, or a time in ISO 8601 or in `time_format`. It is in UTC unless it has a zone."""
     try:
-        if _PLAIN_NUMBER.fullmatch(text):
+        if time_format:
+            found = _ms(datetime.strptime(text, time_format))
+        elif _PLAIN_NUMBER.fullmatch(text):
             found = round(float(text) * 1000)
         else:
-            when = datetime.fromisoformat(text.removesuffix(" UTC").replace("/", "-"))
-            found = round((when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp() * 1000)
-    except ValueError:
-        raise ValueError("expected seconds or a time such as 2024-01-31 15:04:05") from None
+            found = _ms(datetime.fromisoformat(text.removesuffix(" UTC").replace("/", "-")))
+    except (ValueError, re.error):
+        if time_format:
+            raise ValueError(f"expected a time like --time-format {shown(time_format)}") from None
+        hint = " (for another order, give --time-format, as in '%d/%m/%Y %H:%M')" * bool(_YEAR_LAST.match(text))
+        raise ValueError(f"expected seconds or a time such as 2024-01-31 15:04:05{hint}") from None
     if not 0 <= found < LAST_MOMENT_MS:
         raise ValueError("expected a time from 1970 to 2199, or seconds")
     return found
 
 
+def _ms(when: datetime) -> int:
+    return round((when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp() * 1000)
+
+
 def whole(text: str) -> int:
-    if not re.fullmatch(r"[-+]?[0-9]{1,9}(\.0*)?", text):
+    """A spreadsheet may write 12000 as 1.2E+04."""
+    number = float(text) if _SIGNED_NUMBER.fullmatch(text) else 0.5
+    if not number.is_integer() or abs(number) >= 1e9:
         raise ValueError("expected a whole number of up to nine digits")
-    return int(float(text))
+    return int(number)
 
 
 def name(text: str) -> str:

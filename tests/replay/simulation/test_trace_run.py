@@ -8,6 +8,7 @@ from fairlog.events.inputs import NodeRemoved, NodeReported
 from fairlog.events.requests import JobRequest
 from fairlog.events.specs import CPU
 from fairlog.executors.simulated import SimulatedExecutor, Work
+from fairlog.projections.query import run_sql
 from fairlog.replay.simulation import engine
 from fairlog.replay.simulation.cluster import VirtualCluster
 from fairlog.replay.simulation.engine import Arrival
@@ -95,3 +96,10 @@ def test_the_engine_follows_node_changes_and_stops_when_told(tmp_path):
         list(engine.run(cluster, []))
         cluster.close()
     assert work.runs == [(0, 10_000), (50_000, 150_000)]
+
+
+def test_a_job_is_sent_by_the_user_that_its_row_names(run, tmp_path):
+    run("name,submit,duration,user\na,0,1,ann\nb,0,1,\nc,0,1,bo\n")
+    with EmbeddedLog(tmp_path / "log") as log:
+        users = run_sql(log, "SELECT user FROM jobs ORDER BY name")["user"].to_pylist()
+    assert users == ["ann", "simulate", "bo"]
