@@ -1,6 +1,5 @@
 """`run`: one service in this process, until SIGTERM or Ctrl-C."""
 
-import gc
 import json
 import logging
 import os
@@ -46,7 +45,6 @@ def projector(log: LogOption = None, supervised: SupervisedOption = False) -> No
     """Keep the SQL tables up to date."""
     from fairlog.projections.projector import serve
 
-    gc.set_threshold(500_000)  # its state and its rows are many objects, none of them garbage
     run_service("projector", serve, log, supervised)
 
 

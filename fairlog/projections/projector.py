@@ -67,12 +67,13 @@ def is_running(log: Log) -> bool:
 def _project(log: Log, end: int, show: Callable[[float], None], retries: int = 2) -> Manifest:
     from fairlog.projections import store
     from fairlog.projections.projection import Projection
+    from fairlog.projections.states import rare_collections
 
     manifest, is_current = _inspect(log, end)
     try:
         if is_current:
             return manifest if manifest.is_published else store.publish(manifest)
-        with closing(Projection(log, manifest)) as projection:
+        with rare_collections(), closing(Projection(log, manifest)) as projection:
             for cursor in projection.advance():
                 if cursor.decisions_offset >= end:
                     break
@@ -88,9 +89,10 @@ def _project(log: Log, end: int, show: Callable[[float], None], retries: int = 2
 def _follow(log: Log, stop: threading.Event) -> None:
     """Returns when stopped, or when somebody else has changed the projections."""
     from fairlog.projections.projection import Projection
+    from fairlog.projections.states import rare_collections
 
     wanted, due = folder_of(log) / WANTED, 0.0
-    with closing(Projection(log, _inspect(log, 0)[0])) as projection:
+    with rare_collections(), closing(Projection(log, _inspect(log, 0)[0])) as projection:
         try:
             while not stop.is_set():
                 until = time.monotonic() + PUBLISH_S

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import os
 import pickle
 import signal
 import subprocess
@@ -33,14 +35,27 @@ class Limits(NamedTuple):
 
 
 DEFAULT_LIMITS = Limits()
-_idle: LifoQueue[subprocess.Popen[bytes]] | None = None
+# Starting a child takes longer than most queries, so one outlives its session and serves the next, afresh.
+_idle: LifoQueue[subprocess.Popen[bytes]] = LifoQueue(1)
 
 
 def keep_warm(count: int) -> None:
-    """For a long-lived process: up to `count` children outlive their sessions and serve later ones, each afresh."""
+    """For a process that has up to `count` sessions at once."""
+    _idle.maxsize = count
+
+
+@atexit.register
+def _end_idle() -> None:
+    while not _idle.empty():
+        _end(_idle.get())
+
+
+def _disown_idle() -> None:
     global _idle
-    if _idle is None:
-        _idle = LifoQueue(count)
+    _idle = LifoQueue(_idle.maxsize)
+
+
+os.register_at_fork(after_in_child=_disown_idle)
 
 
 def run_sql(log: Log, sql: str, parameters: Parameters = None, *, limits: Limits = DEFAULT_LIMITS) -> pyarrow.Table:
@@ -83,13 +98,11 @@ class Session:
         if self._is_closed:
             return
         self._is_closed = True
-        if _idle is not None and self._child.poll() is None and not self._is_spoilt:
+        if self._child.poll() is None and not self._is_spoilt:
             with suppress(Full):
                 _idle.put_nowait(self._child)
                 return
-        self._child.kill()
-        with suppress(BrokenPipeError):
-            self._child.__exit__(None, None, None)
+        _end(self._child)
 
     def __enter__(self) -> Self:
         return self
@@ -135,15 +148,21 @@ class Session:
 
 def _warm_or_new() -> subprocess.Popen[bytes]:
     with suppress(Empty):
-        while _idle is not None:
-            if (child := _idle.get_nowait()).poll() is None:
-                return child
+        while (child := _idle.get_nowait()).poll() is not None:
+            _end(child)
+        return child
     return subprocess.Popen(
         [sys.executable, "-P", Path(__file__).with_name("sandbox.py")],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
     )
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    child.kill()
+    with suppress(BrokenPipeError):
+        child.__exit__(None, None, None)
 
 
 def _is_damaged(manifest: Manifest) -> bool:

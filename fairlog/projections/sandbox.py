@@ -41,6 +41,7 @@ def connect(files: list[str], timeout_s: float, memory_bytes: int) -> duckdb.Duc
     quoted = ", ".join("'" + file.replace("'", "''") + "'" for file in files)
     connection.execute(
         f"SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET max_execution_time = {timeout_s * 1000:.0f};"
+        "SET parquet_metadata_cache = true;"  # no segment ever changes
         f"SET allowed_paths = [{quoted}]; SET enable_external_access = false; SET lock_configuration = true"
     )
     for limit, most in ((resource.RLIMIT_DATA, memory_bytes + OVERHEAD_BYTES), (resource.RLIMIT_FSIZE, 0)):

@@ -15,7 +15,6 @@ from fairlog.executors.environment import is_in_a_cluster, members_of
 from fairlog.executors.kubernetes.manifest import host_of as kubernetes_host
 from fairlog.executors.local.launch import host_of as local_host
 from fairlog.ingester.files import parse_documents
-from fairlog.projections.query import keep_warm
 from fairlog.replay.history import History
 from fairlog.replay.layout import layout
 from fairlog.replay.timeline import Timeline
@@ -74,7 +73,6 @@ class Workers:
 def _work(address: str, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(500_000)  # a state is many objects that all live on
-    keep_warm(1)
     with History(address) as history, suppress(EOFError, BrokenPipeError):
         while True:
             task, arguments = pipe.recv()

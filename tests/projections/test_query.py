@@ -1,8 +1,12 @@
+import os
 from datetime import timedelta
 
+import psutil
 import pytest
 
 from fairlog.errors import BadInput
+from fairlog.events.address import open_log
+from fairlog.projections import query as queries
 from fairlog.projections.query import Limits, Session, run_sql
 from tests.projections.reading import tuples
 from tests.projections.story import hour
@@ -122,3 +126,25 @@ def test_a_query_is_stopped_at_its_memory_limit(session):
         for sql in ("SELECT list(range) FROM range(1_000_000_000)", "SELECT repeat('x', 2_000_000_000)"):
             with pytest.raises(BadInput, match="memory limit of 32 MiB"):
                 small.run(sql)
+
+
+def sandboxes():
+    return {each.pid for each in psutil.Process().children() if any("sandbox.py" in word for word in each.cmdline())}
+
+
+def test_the_next_query_starts_no_process_and_finds_nothing_of_the_last(session, tmp_path):
+    run_sql(session.log, "FROM jobs")
+    before, segment = sandboxes(), session.manifest.path(session.manifest.segments[0].file)
+    with open_log(tmp_path, create=True) as empty, Session(empty) as other:
+        assert sandboxes() <= before
+        assert other.run("FROM jobs").num_rows == 0
+        with pytest.raises(BadInput, match="Permission"):
+            other.run("FROM read_parquet(?)", [str(segment)])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_process_does_not_share_its_parents_idle_child(session):
+    run_sql(session.log, "SELECT 1")
+    if not (pid := os.fork()):
+        os._exit(queries._idle.qsize())
+    assert os.waitpid(pid, 0)[1] == 0 and not queries._idle.empty()
