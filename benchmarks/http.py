@@ -33,7 +33,7 @@ SLIDER = ("jobs", "jobs/groups", "overview", "queues", "nodes", "decisions")
 def write_history(folder):
     """A wave of jobs arrives in each cycle. Once LIVE are unfinished, as many end. 10,000 run at a time."""
     specs = [JobSpec((Task(resources=((CPU, 1000),)),), f"q{number}").pack() for number in range(QUEUES)]
-    payload, events = pack_payload({"command": ["true"]}), 0
+    payload = pack_payload({"command": ["true"]})
     with EmbeddedLog(Path(folder), simulated=True) as log:
         cluster = VirtualCluster(log, START_MS, SimulatedExecutor(), "benchmark")
         cluster.publish(Configured({}, tuple({"name": f"q{number}"} for number in range(QUEUES))))
@@ -50,9 +50,9 @@ def write_history(folder):
             cluster.write()
             while scheduler.run_cycle():
                 pass
-            if snapshot.is_due(scheduler.state, scheduler.events_seen - events):
+            if snapshot.is_due(scheduler.state, scheduler.unsaved):
                 snapshot.save(log, scheduler.state, scheduler.cursor)
-                events = scheduler.events_seen
+                scheduler.unsaved = 0
         cluster.close()
         catch_up(log)
 
