@@ -58,6 +58,7 @@ def copy_log(source: Log, target: Log, progress: Callable[[int], object] = lambd
         reached: dict[Stream, int] = {}
 
         def note(stream: Stream, offset: int) -> None:
+            leadership.check()  # also while comparing, or Kafka would take a long comparison for a hang
             reached[stream] = offset
             progress(sum(reached.values()))
 

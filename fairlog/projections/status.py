@@ -109,8 +109,5 @@ def topic_reports(cluster: "Cluster") -> Iterator[Report]:
                 f"partitions={topic.partitions} replicas={topic.replicas} "
                 f"kept={'for-ever' if kept < 0 else f'{round(kept / 3_600_000, 2):g}h'}"
             )
-            if topic.replicas < held.replicas:
-                problems.append(f"it should have {held.replicas} replicas; add them with kafka-reassign-partitions.sh")
-            if topic.in_sync < topic.replicas:
-                problems.append(f"only {topic.in_sync} of its replicas are in sync; a broker is down or behind")
+            problems += held.risks_of(part)
         yield Report("topics", cluster.name(part), state, None, "; ".join(problems))

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 
@@ -85,6 +86,17 @@ def test_a_copy_stopped_after_every_write_is_sound_and_resumes(source, log_addre
         grow(source, 2)
         assert copy_log(source, target)[:3] == (2, 2, 27)
     assert history(log_address) == history(source.address)
+
+
+def test_a_copy_keeps_its_place_while_it_only_compares(source, tmp_path, monkeypatch):
+    """Kafka deposes a leader that has not called `check` for two minutes."""
+    copied(source, tmp_path / "copy")
+    steps = []
+    monkeypatch.setattr("fairlog.events.embedded.READ_BYTES", 1)
+    monkeypatch.setattr("fairlog.events.embedded._Seat.check", lambda _: steps.append("check"))
+    with open_log(tmp_path / "copy") as target:
+        copy_log(source, target, lambda _: steps.append("read"))
+    assert len(steps) > 50 and ("read", "read") not in pairwise(steps)
 
 
 @pytest.mark.parametrize(("shared", "own"), [(False, 3), (True, 1)], ids=["another history", "it went on by itself"])

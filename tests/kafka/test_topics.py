@@ -10,6 +10,7 @@ from confluent_kafka.admin import NewPartitions, NewTopic
 from fairlog.errors import BadInput, LogDamaged, LogUnavailable
 from fairlog.events.kafka import KafkaLog, cluster, topics
 from fairlog.events.log import Stream
+from fairlog.projections.status import topic_reports
 from tests.support.admin import configure, delete_topic, done, truncate
 from tests.support.logs import read_all, values
 from tests.support.tools import eventually, free_ports
@@ -33,6 +34,19 @@ def test_a_setting_that_loses_history_is_refused_until_the_advice_is_followed(lo
             assert f"{key}={value}" in message
             configure(log, *re.search(r"--topic (\S+) --add-config (\S+)=(\S+)$", message).groups())
     KafkaLog(log.address).close()
+
+
+@pytest.mark.parametrize("part", ["inbox", "control", "events"])
+def test_a_topic_that_may_give_an_offset_out_twice_is_refused(log, part):
+    configure(log, log.cluster.name(part), "unclean.leader.election.enable", "true")
+    assert "--add-config unclean.leader.election.enable=false" in refusal(log)
+
+
+def test_a_lone_broker_acknowledges_only_what_its_disk_has(log):
+    assert {topics.settings_of(log.cluster, log.cluster.name(part))["flush.messages"] for part in Stream} == {"1"}
+    assert not any(each.problem for each in topic_reports(log.cluster))
+    configure(log, log.cluster.name("inbox"), "flush.messages", "1000")
+    assert "--add-config flush.messages=1" in next(topic_reports(log.cluster)).problem
 
 
 @pytest.mark.parametrize("part", topics.HISTORY)

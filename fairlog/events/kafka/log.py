@@ -7,12 +7,13 @@ from pathlib import Path
 
 from platformdirs import user_cache_path, user_data_path
 
-from fairlog.errors import BadInput, LogDamaged
+from fairlog.errors import BadInput, LogDamaged, NoLog
 from fairlog.events.kafka.cluster import Cluster
+from fairlog.events.kafka.creation import create_missing, mark_as_log
 from fairlog.events.kafka.election import GROUP, KafkaCandidacy
 from fairlog.events.kafka.groups import members
 from fairlog.events.kafka.reader import End, KafkaReader
-from fairlog.events.kafka.topics import HISTORY, Topics, existing, short_hash
+from fairlog.events.kafka.topics import HISTORY, PARTS, Topics, existing, short_hash
 from fairlog.events.kafka.writer import Keyed, Writer
 from fairlog.events.log import Candidacy, Log, Reader, Stream
 
@@ -22,8 +23,7 @@ class KafkaLog(Log):
         """`simulated` marks a log that this call creates."""
         self.address = address
         self.cluster = Cluster(address)
-        topics = Topics(self.cluster)
-        topics.open(create=create, simulated=simulated)
+        topics = _sound_topics(self.cluster, create=create, simulated=simulated)
         self.identity = short_hash(*(topics.meta[part] for part in HISTORY))
         self.simulated = topics.meta["simulated"]
         self.cache_dir = _private(user_cache_path("fairlog") / self.identity)
@@ -84,6 +84,19 @@ class KafkaLog(Log):
         if self._fetcher:
             self._fetcher.close()
             self._fetcher = None
+
+
+def _sound_topics(cluster: Cluster, *, create: bool, simulated: bool) -> Topics:
+    held = Topics(cluster)
+    if not held.meta and not create:
+        raise NoLog(f"there is no log at kafka://{cluster.servers}/{cluster.prefix}; `fairlog up` starts one")
+    if create and not held.has_lost_a_topic:
+        create_missing(cluster, held)
+    if faults := [fault for part in PARTS for fault in held.faults_of(part)]:
+        raise LogDamaged("\n".join(faults))
+    if not held.meta:
+        mark_as_log(cluster, held, simulated=simulated)
+    return held
 
 
 def _private(folder: Path) -> Path:

@@ -49,6 +49,7 @@ def tls_context(security: Security) -> ssl.SSLContext | None:
     if "SSL" not in security["security.protocol"]:
         return None
     context = ssl.create_default_context(cafile=security.get("ssl.ca.location"))
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 would refuse authorities that the other client takes
     if certificate := security.get("ssl.certificate.location"):
         context.load_cert_chain(certificate, security.get("ssl.key.location"), security.get("ssl.key.password", ""))
     return context

@@ -1,4 +1,4 @@
-"""Creates a log's topics, and finds out whether they still hold all of its history.
+"""A log's topics, and whether they still hold all of its history.
 
 Beside the four streams there is `meta`, whose first record names the `events` and `decisions` topics by their ids.
 Nothing else would show that one of them was deleted and created again.
@@ -6,33 +6,28 @@ Nothing else would show that one of them was deleted and created again.
 
 import hashlib
 import json
-import time
 from contextlib import closing
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, TopicCollection
-from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType
+from confluent_kafka.admin import ConfigResource, ResourceType
 
-from fairlog.errors import BadInput, LogDamaged, LogUnavailable, NoLog
-from fairlog.events.kafka.cluster import MESSAGE_BYTES, TIMEOUT_S, Cluster
+from fairlog.errors import BadInput, LogUnavailable
+from fairlog.events.kafka.cluster import Cluster
 from fairlog.events.kafka.reader import KafkaReader
-from fairlog.events.kafka.writer import Writer
 from fairlog.events.log import Stream
 
 META = "meta"
 HISTORY = (Stream.EVENTS, Stream.DECISIONS)
 PERMANENT = (*HISTORY, META)
 OUTPUT, OUTPUT_REQUESTS = "output", "output-requests"
-PARTS = (*Stream, META, OUTPUT, OUTPUT_REQUESTS)
-OUTPUT_KEPT_MS = 600_000
-INBOX_PARTITIONS = 6
-KEEP_EVERYTHING = {
-    "retention.ms": "-1",
-    "retention.bytes": "-1",
-    "cleanup.policy": "delete",
-    "unclean.leader.election.enable": "false",
-}
+PASSING = (OUTPUT, OUTPUT_REQUESTS)
+PARTS = (*Stream, META, *PASSING)
+REPLICAS = 3
+# After an unclean election offsets are given out again, and new requests under them would pass for repeats.
+KEEP_ORDER = {"cleanup.policy": "delete", "unclean.leader.election.enable": "false"}
+KEEP_EVERYTHING = {"retention.ms": "-1", "retention.bytes": "-1", **KEEP_ORDER}
 RESTORE = "restore a backup under a new prefix with `fairlog copy`, or start afresh under a new prefix"
 
 
@@ -42,6 +37,17 @@ class Topic(NamedTuple):
     partitions: int
     replicas: int
     in_sync: int  # on its worst partition
+
+
+def needed_settings(part: str) -> dict[str, str]:
+    if part in PASSING:
+        return {"cleanup.policy": "delete"}
+    return KEEP_EVERYTHING if part in PERMANENT else KEEP_ORDER
+
+
+def durable_settings(replicas: int) -> dict[str, str]:
+    """A broker acknowledges a record before its disk has it, and leaves durability to the other replicas."""
+    return {"min.insync.replicas": "2"} if replicas >= REPLICAS else {"flush.messages": "1"}
 
 
 def describe(cluster: Cluster, part: str) -> Topic | None:
@@ -83,11 +89,11 @@ class Topics:
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self.replicas = min(3, cluster.connect())  # that a topic should have
+        self._brokers = cluster.connect()
         self.found = {part: topic for part in PARTS if (topic := describe(cluster, part))}
-        self.meta = self._read_meta()
+        self.meta = self.read_meta()
 
-    def _read_meta(self) -> dict[str, Any]:
+    def read_meta(self) -> dict[str, Any]:
         if META not in self.found:
             return {}
         with closing(
@@ -111,6 +117,10 @@ class Topics:
             part in HISTORY and bool(self.meta) and (part not in self.found or self.found[part].id != self.meta[part])
         )
 
+    @property
+    def has_lost_a_topic(self) -> bool:
+        return any(map(self._replaced, HISTORY))
+
     def faults_of(self, part: str) -> list[str]:
         """Each way in which the topic has lost or would lose records, with the way to fix it."""
         name, topic = self._cluster.name(part), self.found.get(part)
@@ -123,60 +133,27 @@ class Topics:
             fix = RESTORE if part in PERMANENT else "delete it, and run `fairlog status --create`"
             faults.append(f"topic {name} has {topic.partitions} partitions, and must have one; {fix}")
         settings = self.settings[part]
-        needed = KEEP_EVERYTHING if part in PERMANENT else {"cleanup.policy": "delete"}
-        if wrong := [key for key, value in needed.items() if settings[key] != value]:
-            faults.append(
-                f"topic {name} is set to lose records ({', '.join(f'{key}={settings[key]}' for key in wrong)}); run: "
-                f"kafka-configs.sh --bootstrap-server {self._cluster.servers} --alter --topic {name} "
-                f"--add-config {','.join(f'{key}={needed[key]}' for key in wrong)}"
-            )
+        if unmet := {key: value for key, value in needed_settings(part).items() if settings[key] != value}:
+            found = ", ".join(f"{key}={settings[key]}" for key in unmet)
+            faults.append(f"topic {name} is set to lose records ({found}); run: {self._command(name, unmet)}")
         if part in PERMANENT and (lost := self._cluster.offset(name, first=True)):
             faults.append(f"topic {name} was truncated: its records before offset {lost} are gone; {RESTORE}")
         return faults
 
-    def open(self, *, create: bool, simulated: bool) -> None:
-        """Raises unless there is a whole, sound log. A record in `meta` is what makes the topics a log."""
-        cluster = self._cluster
-        if not self.meta and not create:
-            raise NoLog(f"there is no log at kafka://{cluster.servers}/{cluster.prefix}; `fairlog up` starts one")
-        if create and not any(map(self._replaced, HISTORY)):
-            self._create_missing()
-        if faults := [fault for part in PARTS for fault in self.faults_of(part)]:
-            raise LogDamaged("\n".join(faults))
-        if not self.meta:
-            meta = {part: self.found[part].id for part in HISTORY} | {"simulated": simulated}
-            with closing(Writer(cluster)) as writer:
-                writer.write(cluster.name(META), [(None, json.dumps(meta).encode())])
-            self.meta = self._read_meta()  # of several creators, the first one's counts
+    def risks_of(self, part: str) -> list[str]:
+        """What makes a sound topic less able to outlive a broker than it could be."""
+        topic, settings, risks = self.found[part], self.settings[part], []
+        if topic.replicas < (wanted := min(REPLICAS, self._brokers)):
+            risks.append(f"it should have {wanted} replicas; add them with kafka-reassign-partitions.sh")
+        if topic.in_sync < topic.replicas:
+            risks.append(f"only {topic.in_sync} of its replicas are in sync; a broker is down or behind")
+        if part not in PASSING and int(settings["min.insync.replicas"]) < 2 and settings["flush.messages"] != "1":
+            advice = self._command(topic.name, durable_settings(topic.replicas))
+            risks.append(f"it acknowledges records that only one broker's memory holds; run: {advice}")
+        return risks
 
-    def _create_missing(self) -> None:
-        cluster = self._cluster
-        if not (missing := [part for part in PARTS if part not in self.found]):
-            return
-        admin = cluster.admin
-        replies = admin.create_topics(list(map(self._new_topic, missing)), request_timeout=TIMEOUT_S)
-        until = time.monotonic() + TIMEOUT_S
-        for part in missing:
-            failure: Any = replies[cluster.name(part)].exception()
-            if failure and failure.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise cluster.fault(f"create {cluster.name(part)}", failure.args[0])
-            while not (topic := describe(cluster, part)):  # brokers hear of a new topic a moment later
-                if time.monotonic() > until:
-                    raise LogUnavailable(f"topic {cluster.name(part)} was created but has not appeared")
-                time.sleep(0.02)
-            self.found[part] = topic
-
-    def _new_topic(self, part: str) -> NewTopic:
-        settings = {
-            "cleanup.policy": "delete",
-            "message.timestamp.type": "LogAppendTime",  # or a sender's wrong clock would expire its request
-            "min.insync.replicas": str(max(1, self.replicas - 1)),
-        }
-        if part in PERMANENT:
-            settings |= KEEP_EVERYTHING | {"max.message.bytes": str(MESSAGE_BYTES)}
-        elif part in (OUTPUT, OUTPUT_REQUESTS):
-            settings["retention.ms"] = settings["segment.ms"] = str(OUTPUT_KEPT_MS)
-        else:
-            settings["retention.ms"] = str(7 * 86_400_000)
-        partitions = INBOX_PARTITIONS if part == Stream.INBOX else 1
-        return NewTopic(self._cluster.name(part), partitions, self.replicas, config=settings)
+    def _command(self, name: str, settings: dict[str, str]) -> str:
+        return (
+            f"kafka-configs.sh --bootstrap-server {self._cluster.servers} --alter --topic {name} "
+            f"--add-config {','.join(map('='.join, settings.items()))}"
+        )
