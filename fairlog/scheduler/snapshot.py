@@ -11,37 +11,28 @@ from typing import Any
 import msgpack
 
 from fairlog.errors import FairlogError
-from fairlog.events.catalog import Row
 from fairlog.events.history import Cursor
-from fairlog.events.inputs import NodeReported, RestoredJob, StateRestored
+from fairlog.events.inputs import NodeReported
 from fairlog.events.log import Log, Stream
 from fairlog.events.records import Batch, Cycle, stored_hash
 from fairlog.events.settings import Settings
 from fairlog.events.specs import JobSpec
 from fairlog.scheduler.apply import cluster
 from fairlog.scheduler.apply.ledger import count_capacity
-from fairlog.scheduler.apply.rebuild import charge_all
-from fairlog.scheduler.apply.requests import Refusal
-from fairlog.scheduler.apply.transitions import enter_group, group_of, stop_waiting
+from fairlog.scheduler.apply.rebuild import charge_restored, restore_job, restore_spots
+from fairlog.scheduler.apply.transitions import group_of
 from fairlog.scheduler.model.jobs import (
     FINAL_PHASES,
-    HELD,
     PLAIN,
-    RETURNING,
-    RUNNING,
     SUBMISSION_MASK,
-    SUBMISSION_STEP,
     WAITING,
-    Hold,
     Job,
-    Pod,
     by_rank,
 )
 from fairlog.scheduler.model.nodes import Node
-from fairlog.scheduler.model.pools import Pool, Reservation
+from fairlog.scheduler.model.pools import Reservation
 from fairlog.scheduler.model.vectors import Lanes
-from fairlog.scheduler.observer import Observer
-from fairlog.scheduler.state import ExecutorStatus, State, client_key
+from fairlog.scheduler.state import ExecutorStatus, State
 
 _COPIED = (
     "cycle",
@@ -147,14 +138,10 @@ def restore(packed: bytes) -> State:
     state.blocked = {jobs[job_id]: since for job_id, since in content["blocked"].items()}
     state.deferred = [jobs[job_id] for job_id in content["deferred"]]
     for name, (job_id, spots, start_ms) in content["reservations"].items():
-        state.pool(name).reservation = Reservation(jobs[job_id], _restore_spots(state, spots), start_ms)
+        state.pool(name).reservation = Reservation(jobs[job_id], restore_spots(state, spots), start_ms)
     for node in state.nodes.values():
         count_capacity(state, node)
     return state
-
-
-def _restore_spots(state: State, spots: tuple[tuple[int, str], ...]) -> tuple[tuple[int, Node], ...]:
-    return tuple((task, state.nodes[name]) for task, name in spots)
 
 
 def _restore_cluster(state: State, content: dict[str, Any]) -> None:
@@ -181,7 +168,7 @@ def _restore_jobs(state: State, content: dict[str, Any]) -> None:
     kinds = map(templates.__getitem__, content["kinds"])
     jobs = map(Job, content["ids"], content["names"], content["submissions"], kinds, content["records"])
     state.jobs = dict(zip(content["ids"], jobs, strict=True))
-    placed = [found for row in content["unusual"] if (found := _restore_job(state, row))]
+    placed = [found for row in content["unusual"] if (found := restore_job(state, row))]
     for job in state.jobs.values():
         job.template.jobs += 1
         if job.phase == WAITING:
@@ -190,124 +177,7 @@ def _restore_jobs(state: State, content: dict[str, Any]) -> None:
         state.queue_sizes[template.spec.queue] += template.jobs
         for group in template.waiting_groups():
             group.jobs = deque(sorted(group.jobs, key=by_rank))
-    _charge(state, placed)
-
-
-def _charge(state: State, placed: list[tuple[Job, Pool]]) -> None:
-    charge_all(state, sorted(placed, key=lambda each: each[0].rank))
-    for _, job, pool in sorted((job.notes.hold.serial, job, pool) for job, pool in placed if job.notes.hold):
-        pool.holds[job] = None
-    unstarted = (pod for job, _ in placed for pod in job.pods.values() if not pod.started and not pod.stopping)
-    state.unstarted = dict.fromkeys(sorted(unstarted, key=lambda pod: pod.leased_at))
-
-
-def _restore_job(state: State, row: tuple[Any, ...]) -> tuple[Job, Pool] | None:
-    job_id, priority, phase, leases, pool, notes, hold, pods = row
-    job = state.jobs[job_id]
-    job.priority, job.phase, job.leases = priority, phase, leases
-    for key, value in notes.items():
-        setattr(job.noted(), key, value)
-        if key in ("backoff_until", "safe_until"):
-            state.wake(job, value)
-    if hold:
-        job.noted().hold = Hold(_restore_spots(state, hold[0]), hold[1])
-    if pods:
-        job.pods = {}
-        if job.template.grows:
-            job.count_pods_afresh()
-    for lease, task, index, node, leased_at, cycle, started, stopping, overdue_at in pods:
-        pod = job.pods[lease] = Pod(job, lease, task, index, state.nodes[node], leased_at, cycle)
-        pod.started, pod.stopping, pod.overdue_at = started, stopping, overdue_at
-        if job.template.grows:
-            job.notes.live[task] += not stopping and phase == RUNNING
-            job.notes.indexes[task].add(index)
-    return (job, state.pool(pool)) if pool else None
-
-
-def state_restored(state: State, row: Row, record: int) -> Refusal | None:
-    """The handler of `StateRestored`, which sets a new log's jobs as a snapshot would."""
-    event = StateRestored._make(row)
-    described = event.each_job()
-    if state.cycle > 1 or state.next_hold or any(job.leases for job in state.jobs.values()):
-        return "rejected", "a state can be restored only at the start of a log", ""
-    if missing := [each.job_id for each in described if each.job_id not in state.jobs]:
-        return "rejected", f"there is no job {missing[0]}", ""
-    holds = {}
-    for serial, (job_id, foreign_pod, spots, free_since) in enumerate(event.holds):
-        if job_id:
-            holds[job_id] = spots, serial
-        else:
-            state.next_hold = serial
-            cluster.foreign_hold_set(state, (foreign_pod, spots[0][1], free_since, False, 0))
-    state.next_hold = len(event.holds)
-    for name in event.lapsed:
-        state.foreign[name].lapsed = True
-    placed = [found for each in described if (found := _redo_job(state, each, holds.get(each.job_id)))]
-    for template in state.templates.values():
-        template.admitted_through = -1
-    for each in described:
-        _redo_wait(state, state.jobs[each.job_id], each)
-    for pool in state.pools.values():
-        pool.reset(state.settings)
-    _charge(state, placed)
-    for node in state.nodes.values():
-        count_capacity(state, node)
-    for job_id, name, spots, start_ms in event.reservations:
-        state.pool(name).reservation = Reservation(state.jobs[job_id], _restore_spots(state, spots), start_ms)
-    state.deferred = [state.jobs[job_id] for job_id in event.deferred]
-    state.learn(event.mix)
-    state.next_lesson = state.next_submission + event.next_lesson * SUBMISSION_STEP
-    ended = [(job.id, job.phase, job.template.spec.queue, job.notes.client_id) for job, _ in placed]
-    for job_id, final_state, queue, client_id in (*event.finished, *(e for e in ended if e[1] in FINAL_PHASES)):
-        state.remember_finished(job_id, final_state, client_id and client_key(queue, client_id))
-        if client_id:
-            state.client_ids[client_key(queue, client_id)] = job_id
-    # The submissions and the executors' expiry are not news.
-    state.reviews.clear()
-    state.emptying.clear()
-    state.begin_cycle(state.cycle, state.now)  # again, for the timers that are due
-    if state.observer:
-        _announce(state.observer, [job for job, _ in placed])
-    return None
-
-
-def _redo_job(state: State, each: RestoredJob, hold: tuple[Any, int] | None) -> tuple[Job, Pool] | None:
-    job = state.jobs[each.job_id]
-    if job.phase == WAITING:
-        stop_waiting(state, job)
-    runs = not all(pod.stopping for pod in each.pods)
-    phase = each.ended or (RUNNING if runs else RETURNING if each.pods else HELD if hold else job.phase)
-    notes = {key: value for key, value in each._asdict().items() if value and hasattr(PLAIN, key)}
-    pods = [(*pod[:5], 0, *pod[5:]) for pod in each.pods]
-    found = _restore_job(state, (job.id, job.priority, phase, each.leases, each.pool, notes, hold, pods))
-    if phase == WAITING:
-        enter_group(state, job, group_of(state, job))
-    return found
-
-
-def _redo_wait(state: State, job: Job, each: RestoredJob) -> None:
-    template = job.template
-    if each.pools is not None:
-        template.pools = each.pools
-    if each.waiting and job.phase == WAITING:
-        template.reason = each.waiting
-    if each.admitted:
-        template.admitted_through = max(template.admitted_through, job.submission)
-    if each.blocked_since is not None:
-        state.blocked[job] = each.blocked_since
-
-
-def _announce(observer: Observer, jobs: list[Job]) -> None:
-    for job in jobs:
-        pods, job.pods = job.pods, {}
-        for lease, pod in pods.items():
-            job.pods[lease] = pod
-            observer.pod_leased(pod)
-            if pod.started:
-                observer.pod_started(pod)
-            if pod.stopping:
-                observer.pod_stopping(pod)
-        observer.job_changed(job, "")
+    charge_restored(state, placed)
 
 
 def effort(cycle: Cycle, inputs: list[tuple[int, Batch]]) -> int:

@@ -8,19 +8,13 @@ from fairlog.events.catalog import Row, tag_of, unknown_event
 from fairlog.events.decisions import RequestRefused
 from fairlog.events.history import Step
 from fairlog.events.records import Batch
-from fairlog.scheduler.apply import cluster, decided, elastic, reports, requests
+from fairlog.scheduler.apply import cluster, decided, elastic, reports, requests, restored
 from fairlog.scheduler.apply.requests import Refusal
 from fairlog.scheduler.state import State
 
 
 def _resources_ordered(state: State, row: Row, record: int) -> None:
     state.lanes.signs_of(row[0])
-
-
-def _state_restored(state: State, row: Row, record: int) -> Refusal | None:
-    from fairlog.scheduler.snapshot import state_restored  # which imports this package
-
-    return state_restored(state, row, record)
 
 
 def _input_set_aside(state: State, row: Row, record: int) -> Refusal | None:
@@ -54,7 +48,7 @@ _INPUTS: dict[object, Callable[[State, Row, int], Refusal | None]] = {
     inputs.CurveReported: elastic.curve_reported,
     inputs.ElasticRestored: elastic.elastic_restored,
     inputs.ResourcesOrdered: _resources_ordered,
-    inputs.StateRestored: _state_restored,
+    inputs.StateRestored: restored.state_restored,
     inputs.InputSetAside: _input_set_aside,
     inputs.InputWithheld: _input_withheld,
 }

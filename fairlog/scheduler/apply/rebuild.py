@@ -1,10 +1,12 @@
-"""Charges every pod and hold afresh: after the settings have changed, and after a snapshot was read."""
+"""Puts pods and holds on the books afresh: after the settings have changed, and when a state is restored."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from fairlog.scheduler.apply.ledger import charge_hold, charge_overdue, charge_pod, charge_stopping, count_capacity
 from fairlog.scheduler.apply.transitions import join_lines, list_running, regroup_growth, take_seat, watch
-from fairlog.scheduler.model.jobs import RUNNING, Job, by_rank
+from fairlog.scheduler.model.jobs import RUNNING, Hold, Job, Pod, by_rank
+from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
 
@@ -56,3 +58,38 @@ def charge_all(state: State, placed: Iterable[tuple[Job, Pool]]) -> None:
             list_running(job, seat)
             if job.template.grows:
                 regroup_growth(state, job)
+
+
+def charge_restored(state: State, placed: list[tuple[Job, Pool]]) -> None:
+    charge_all(state, sorted(placed, key=lambda each: each[0].rank))
+    for _, job, pool in sorted((job.notes.hold.serial, job, pool) for job, pool in placed if job.notes.hold):
+        pool.holds[job] = None
+    unstarted = (pod for job, _ in placed for pod in job.pods.values() if not pod.started and not pod.stopping)
+    state.unstarted = dict.fromkeys(sorted(unstarted, key=lambda pod: pod.leased_at))
+
+
+def restore_job(state: State, row: tuple[Any, ...]) -> tuple[Job, Pool] | None:
+    job_id, priority, phase, leases, pool, notes, hold, pods = row
+    job = state.jobs[job_id]
+    job.priority, job.phase, job.leases = priority, phase, leases
+    for key, value in notes.items():
+        setattr(job.noted(), key, value)
+        if key in ("backoff_until", "safe_until"):
+            state.wake(job, value)
+    if hold:
+        job.noted().hold = Hold(restore_spots(state, hold[0]), hold[1])
+    if pods:
+        job.pods = {}
+        if job.template.grows:
+            job.count_pods_afresh()
+    for lease, task, index, node, leased_at, cycle, started, stopping, overdue_at in pods:
+        pod = job.pods[lease] = Pod(job, lease, task, index, state.nodes[node], leased_at, cycle)
+        pod.started, pod.stopping, pod.overdue_at = started, stopping, overdue_at
+        if job.template.grows:
+            job.notes.live[task] += not stopping and phase == RUNNING
+            job.notes.indexes[task].add(index)
+    return (job, state.pool(pool)) if pool else None
+
+
+def restore_spots(state: State, spots: tuple[tuple[int, str], ...]) -> tuple[tuple[int, Node], ...]:
+    return tuple((task, state.nodes[name]) for task, name in spots)
