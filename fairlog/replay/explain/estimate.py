@@ -3,21 +3,22 @@
 from typing import Any, NamedTuple
 
 from fairlog.events.catalog import tag_of
-from fairlog.events.decisions import JobEnded, JobLeased
+from fairlog.events.decisions import JobEnded, JobLeased, ResizeRan
 from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log
-from fairlog.events.records import unpack_batches
+from fairlog.events.records import Cycle, unpack_batches
 from fairlog.events.specs import unpack_payload
 from fairlog.executors.simulated import SimulatedExecutor, Work
 from fairlog.replay.continuation import carry_on
 from fairlog.replay.simulation import engine
 from fairlog.replay.words import count, places, span, when
+from fairlog.scheduler.actions import foreign, lifecycle
 from fairlog.scheduler.model.jobs import Job
 from fairlog.scheduler.state import State
 
 MAX_DECISIONS = 10_000  # looked ahead
 MAX_RUNNING = 10_000  # jobs that a simulation takes over
-SUBMITTED, LEASED, ENDED = tag_of(JobSubmitted), tag_of(JobLeased), tag_of(JobEnded)
+SUBMITTED, LEASED, ENDED, RESIZE_RAN = map(tag_of, (JobSubmitted, JobLeased, JobEnded, ResizeRan))
 
 
 class Estimate(NamedTuple):
@@ -68,6 +69,8 @@ def estimate_start(log: Log, state: State, job: Job, now_ms: int) -> Estimate:
                         return _starts(cycle.time_ms, now_ms, places(pod[-1] for pod in row[1]), others)
                     if row[-1] == ENDED:
                         return Estimate(None, f"On known run times it never starts, and ends as {row[1]}: {row[2]}.")
+            if executor.next_end() is None and _only_resize_is_left(cluster.scheduler.state, cycles):
+                break
             if decisions > MAX_DECISIONS:
                 reached = f"{when(cluster.now)}, in {span(cluster.now - now_ms)}"
                 return Estimate(None, f"Not before {reached}, which is as far as this estimate looks ahead.")
@@ -75,6 +78,12 @@ def estimate_start(log: Log, state: State, job: Job, now_ms: int) -> Estimate:
         unknown = count(len(work.unknown), "job")
         return Estimate(None, f"Its start cannot be estimated: it depends on {unknown} with no time_limit.")
     return Estimate(None, "It would not start even after every other job has ended.")
+
+
+def _only_resize_is_left(state: State, cycles: list[Cycle]) -> bool:
+    """It is due again and again for as long as an elastic job runs, so the simulation would never end."""
+    idle = all(row[-1] == RESIZE_RAN for cycle in cycles for row in cycle.decisions)
+    return idle and lifecycle.next_deadline(state) is None and foreign.next_lapse(state) is None
 
 
 def _starts(start_ms: int, now_ms: int, nodes: str, unknown: int) -> Estimate:

@@ -213,6 +213,18 @@ steps:
     assert [job.name for job in Line(state.pools["default"])] == served
 
 
+def test_an_endless_elastic_job_ends_the_look_ahead(play):
+    history = play("""
+nodes: [{name: n, resources: {cpu: 2}}]
+steps:
+  - submit: {name: e, replicas: 2, min_replicas: 1, speedup: [1, 2], resources: {cpu: 1}}
+  - cycle: settle
+  - submit: {name: x, resources: {cpu: 2}}
+  - cycle: settle
+""")
+    assert "it depends on 1 job with no time_limit" in str(why(history))
+
+
 def test_any_job_of_a_random_history_can_be_explained_and_no_change_changes_nothing(tmp_path):
     rules = set()
     for seed in range(12):
