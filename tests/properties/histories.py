@@ -145,11 +145,16 @@ class Player:
             self.report(*(self.ended(pod, "succeeded") for pod in pods if pod.job_id == job_id))
 
     def obey(self, mask=ALL):
-        """Starts and stops the pods that the mask's bits choose; the others are late. True if it did anything."""
+        """For the pods that the mask's bits choose; the others are late."""
+        return self.start_and_stop([pod for place, pod in enumerate(self.reachable_pods()) if mask >> place % 8 & 1])
+
+    def obey_but_last(self):
+        self.start_and_stop(self.reachable_pods()[:-1])
+
+    def start_and_stop(self, pods):
+        """True if it did anything."""
         reports = []
-        for place, pod in enumerate(self.reachable_pods()):
-            if not mask >> place % 8 & 1:
-                continue
+        for pod in pods:
             if pod.told_to_stop:
                 reports.append(self.ended(pod, "stopped"))
             elif pod.deadline_ms is not None and pod.deadline_ms <= self.now:

@@ -34,6 +34,14 @@ FEATURES = (
     *("silence", "slow_pods", "failures", "repeats", "cancels", "priorities", "restarts", "mistakes"),
     *("clusters", "images", "early_success", "short_first", "fractions"),
 )
+# Some rules act only where several features meet, which chance alone seldom brings about.
+THEMES = (
+    {"queues", "guarantees", "gpus", "tasks", "surplus"},
+    {"queues", "guarantees", "tree", "classes"},
+    {"queues", "namespaces", "timeouts", "slow_pods"},
+    {"floating", "time_limits", "gangs"},
+    {"surplus", "slow_pods", "cordons"},
+)
 
 
 class Step(NamedTuple):
@@ -61,6 +69,8 @@ class _Author:
         self.pick = self.random.choice
         density = self.pick((0.2, 0.4, 0.4, 0.6, 0.9))
         self.features = {name for name in FEATURES if self.chance(0.85 if name == "queues" else density)}
+        if self.chance(0.5):
+            self.features |= self.pick(THEMES)
         if self.uses("fractions"):
             self.features.add("gpus")
         self.parents = {}
@@ -90,6 +100,7 @@ class _Author:
             ("cordons", self.cordon),
             ("foreign_pods", self.foreign_pod),
             ("silence", self.silence),
+            ("slow_pods", self.straggler),
             ("failures", self.failure),
             ("repeats", self.repeat),
             ("cancels", self.cancel),
@@ -245,7 +256,7 @@ class _Author:
     def task(self, name):
         resources = {each: self.pick((1, 1, 1, 2, 2, 3, 4)) for each in self.resources()}
         if self.uses("floating", 0.4):
-            resources[LICENCE] = 1
+            resources[LICENCE] = self.pick((1, 1, 2))
         if self.uses("mistakes", 0.05):
             resources = self.pick(({}, {CPU: 1000}))
         minimum = self.pick((1, 2, 2, 3)) if self.uses("gangs", 0.5) else 1
@@ -277,8 +288,8 @@ class _Author:
             int(self.uses("early_success", 0.2)),
         )
 
-    def submit(self):
-        spec = self.pick(self.specs) if self.specs and self.chance(0.15) else self.spec()
+    def submit(self, spec=None):
+        spec = spec or (self.pick(self.specs) if self.specs and self.chance(0.15) else self.spec())
         self.specs.append(spec)
         events = []
         for _ in range(self.pick((1, 1, 1, 2, 3, 5))):
@@ -330,6 +341,12 @@ class _Author:
 
     def failure(self):
         return [Step("end_pod", (self.number(), self.pick(("failed", "failed", "lost", "succeeded"))))]
+
+    def straggler(self):
+        """Of the new pods, only the last leased is still not started when its time is up."""
+        small = JobSpec((Task("", 3, self.pick((1, 2, 3)), ((CPU, 250),)),), self.pick(self.leaves))
+        late = [Step("cycle"), Step("obey_but_last"), Step("advance", (21 * MINUTE,)), Step("cycle")]
+        return [*self.submit(small), *late]
 
     def report_curve(self):
         def curve():
