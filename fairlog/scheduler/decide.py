@@ -22,7 +22,7 @@ from fairlog.scheduler.apply.transitions import group_of
 from fairlog.scheduler.model.jobs import WAITING
 from fairlog.scheduler.state import State
 
-POLICY_VERSION = 2  # raise it with any change that makes the same history give other decisions
+POLICY_VERSION = 1  # raise it with any change that makes the same history give other decisions
 SELF_CONTAINED = frozenset(
     map(tag_of, (DeviceChosen, JobBlocked, JobEnded, JobLeased, JobsAdmitted, JobsWaiting, RoomReserved))
 )

@@ -1,14 +1,26 @@
 """What must hold of each lease and each hold, judged just before it takes effect."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from fairlog.events.specs import GPU, WHOLE_GPU, gpu_fraction, in_user_units
 from fairlog.replay.check.cluster import Cluster
 from fairlog.replay.check.devices import LIVE, PODS, PROMISED
 from fairlog.replay.check.findings import Fault, Invariant
 from fairlog.replay.check.limits import binding_reservation, broken_cap, broken_rate_cap, within_guarantee
-from fairlog.replay.check.model import Hold, Job, Node, Pod, Spot, Tally, by_node, total, without_gpu
+from fairlog.replay.check.model import (
+    WHOLE_POOL,
+    Hold,
+    Job,
+    Node,
+    Pod,
+    Reservation,
+    Spot,
+    Tally,
+    by_node,
+    total,
+    without_gpu,
+)
 from fairlog.replay.check.placement import unsuitable_because
 
 Breach = tuple[Invariant, str]
@@ -159,18 +171,29 @@ def _promises(cluster: Cluster, job: Job, spots: list[Spot], hold: Hold | None) 
             elif amount > left:
                 yield Invariant.HOLD_BROKEN, _too_much(node, resource, amount, left, "that nobody holds")
             elif reservation and (reserved := reservation.room.get(node, Tally())[resource]):
-                left += _ending_by(node, resource, reservation.start_ms) - reserved
+                left += _ending_by(node.pods, resource, reservation.start_ms) - reserved
                 if amount > left:
                     beside = f"beside the reservation of {reservation.job.id}"
                     yield Invariant.HOLD_BROKEN, _too_much(node, resource, amount, left, beside)
     if not hold and (cap := broken_cap(cluster, kind, pool, size, lambda a, r: cluster.ledgers[pool, a].use(r))):
         yield Invariant.LIMIT_BROKEN, f"it passes {cap}"
+    elif reservation and not hold:
+        yield from _reserved_floating(cluster, pool, size, reservation)
 
 
-def _ending_by(node: Node, resource: str, moment_ms: int | None) -> int:
-    """What time limits will have freed on the node."""
+def _reserved_floating(cluster: Cluster, pool: str, size: Tally, reservation: Reservation) -> Iterator[Breach]:
+    for resource, amount in cluster.floating[pool].items():
+        if size[resource] and (reserved := reservation.job.kind.minimum_size[resource]):
+            left = amount - cluster.ledgers[pool, WHOLE_POOL].use(resource) - reserved
+            pods = (pod for node in cluster.nodes.values() for pod in node.pods if pod.pool == pool)
+            if size[resource] > left and size[resource] > left + _ending_by(pods, resource, reservation.start_ms):
+                yield Invariant.HOLD_BROKEN, f"it takes {resource} that is reserved for {reservation.job.id}"
+
+
+def _ending_by(pods: Iterable[Pod], resource: str, moment_ms: int | None) -> int:
+    """What time limits will have freed of these pods."""
     ending = Tally()
-    for pod in node.pods if moment_ms is not None else ():
+    for pod in pods if moment_ms is not None else ():
         limit_ms = pod.job.kind.spec.time_limit_ms
         if limit_ms and not pod.stopping and pod.job.started_ms + limit_ms <= (moment_ms or 0):
             ending.add(without_gpu(pod.task.resources) if gpu_fraction(pod.task.resources) else pod.task.resources)

@@ -87,3 +87,9 @@ def reserved_against(cluster: Cluster, job: Job, pool: str) -> dict[Node, Tally]
     """Reserved room that the job cannot count on."""
     reservation = binding_reservation(cluster, job, pool)
     return reservation.room if reservation else {}
+
+
+def floating_reserved_against(cluster: Cluster, job: Job, pool: str) -> Tally:
+    reservation = binding_reservation(cluster, job, pool)
+    size = reservation.job.kind.minimum_size if reservation else Tally()
+    return Tally({resource: size[resource] for resource in cluster.floating[pool]})

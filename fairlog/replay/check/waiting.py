@@ -7,8 +7,8 @@ from fairlog.events.specs import GPU, gpu_fraction
 from fairlog.replay.check.cluster import Cluster
 from fairlog.replay.check.devices import PROMISED
 from fairlog.replay.check.findings import Fault, Invariant
-from fairlog.replay.check.limits import broken_cap, reserved_against
-from fairlog.replay.check.model import Account, Ask, Job, Node, Tally, by_node, total
+from fairlog.replay.check.limits import broken_cap, floating_reserved_against, reserved_against
+from fairlog.replay.check.model import WHOLE_POOL, Account, Ask, Job, Node, Tally, by_node, total
 from fairlog.replay.check.placement import find_room, unsuitable_because, vacancies
 
 
@@ -63,7 +63,7 @@ class RestWatch:
         cluster, nothing = self._cluster, Tally()
         held = job.hold.spots if job.hold and job.hold.pool == pool else []
         own, own_size = by_node(held), total((task, 1) for task, _ in held)
-        reserved = reserved_against(cluster, job, pool)
+        reserved, floating = reserved_against(cluster, job, pool), floating_reserved_against(cluster, job, pool)
         for task, node in held:  # a device that others also have stays taken
             if (
                 job.hold
@@ -74,7 +74,8 @@ class RestWatch:
 
         def use(account: Account, resource: str) -> int:
             ledger = cluster.ledgers[pool, account]
-            return ledger.use(resource) + ledger.stopping[resource] - own_size[resource]
+            kept = floating[resource] if account == WHOLE_POOL else 0
+            return ledger.use(resource) + ledger.stopping[resource] + kept - own_size[resource]
 
         def room(node: Node, resource: str) -> int:
             others = node.held[resource] - own.get(node, nothing)[resource] + reserved.get(node, nothing)[resource]

@@ -6,7 +6,8 @@ from fairlog.replay.explain.explanation import Facts
 from fairlog.replay.explain.obstacle import CAPS, Obstacle, cap_of
 from fairlog.replay.line import parting, share, weight
 from fairlog.replay.words import count, listing, percent, side, span, when
-from fairlog.scheduler.actions.guarantees import guarantors, is_within, shelters
+from fairlog.scheduler.actions.donors import Donors
+from fairlog.scheduler.actions.eviction_rules import EvictionRules
 from fairlog.scheduler.model.jobs import Job, Pod
 from fairlog.scheduler.model.pools import Account, Seat
 from fairlog.scheduler.model.vectors import Ask, whole_lanes
@@ -30,7 +31,9 @@ class Evictions:
         self._pool = pool = state.pools[obstacle.pool]
         self._seat = pool.seat(job.template)
         self._actions = state.settings.config.actions
-        self._guarantors = guarantors(self._seat, job.template.need)
+        group, preempts = job.template.group, "preempt" in self._actions
+        self._rules = EvictionRules(state.lanes, Donors(state, pool), self._seat, group, preempts)
+        self._rules.reclaims = "reclaim" in self._actions and not job.notes.backoff_until
         self.shields: dict[Shield, dict[Job, None]] = {}
         cap = cap_of(job, pool, obstacle) if obstacle.rule in CAPS else None
         shapes = [job.template.shapes[task] for task, _ in job.template.minimum]
@@ -81,29 +84,24 @@ class Evictions:
         return sorted(self.shields.items(), key=lambda each: (each[0] is not EVICTABLE, -len(each[1])))
 
     def _shield(self, pod: Pod, other: Seat, young: bool, safe: bool, surplus: bool) -> Shield:
-        seat, lanes, template = self._seat, self._state.lanes, pod.job.template
+        seat, rules, lanes, template = self._seat, self._rules, self._state.lanes, pod.job.template
         if not template.preemptible:
             return Shield("not_preemptible", "not preemptible")
         if young:
             text = f"younger than the min_runtime of class {other.class_name}, {span(other.min_runtime)}"
             return Shield("min_runtime", text, other.class_name)
         held = Ask(lanes, template.shapes[pod.task].charge) if surplus else template.need
-        shelter = next((each for each in other.guarantors if self._shelters(each, held)), None)
-        outranked = other.priority < seat.priority or (
-            surplus and (other.queue, other.class_name) == (seat.queue, seat.class_name)
-        )
-        if outranked and not shelter and "preempt" in self._actions:
+        rules.gone = dict.fromkeys(other.meters, held.amount)
+        if rules.verdict(other, held.amount, surplus, safe):
             return EVICTABLE
-        sides = parting(other, seat)
-        if sides and self._is_guarantee_claim(other, sides[0], held) and not self._bars_reclaim(other, sides[0]):
-            return EVICTABLE
-        if shelter:
+        # The scheduler's rules have refused. What follows only finds the words for it.
+        if shelter := rules.shelter(other, held):
             return Shield("guarantee", f"sheltered by the guarantee of queue {shelter.name}", shelter.name)
         if other.priority > seat.priority:
             text = f"of the higher class {other.class_name} (priority {other.priority} against {seat.priority})"
             return Shield("higher_class", text, other.class_name)
-        if not sides:
-            if outranked:
+        if not (sides := parting(other, seat)):
+            if EvictionRules(lanes, rules.donors, seat, rules.group, preempts=True).by_class(other, surplus):
                 return Shield("action", "open only to preempt, which is not among the actions", "preempt")
             return Shield("own_namespace", "in its own queue and namespace, and not of a lower class")
         if barred := self._bars_reclaim(other, sides[0]):
@@ -111,15 +109,6 @@ class Evictions:
         if safe:
             return Shield("reserved", "safe from reclaim for a while, having started from a reservation")
         return self._fairness(*sides, held)
-
-    def _shelters(self, account: Account, held: Ask) -> bool:
-        is_inside = account in self._seat.guarantors and self._job.template.need.asked & account.guaranteed
-        return not is_inside and shelters(self._state.lanes, account, held, account.use - held.amount)
-
-    def _is_guarantee_claim(self, other: Seat, theirs: Account, held: Ask) -> bool:
-        depth = len(theirs.path)
-        within = (each for each in other.guarantors if is_within(each, held, each.use - held.amount))
-        return any(len(each.path) >= depth for each in self._guarantors) and all(len(w.path) < depth for w in within)
 
     def _bars_reclaim(self, other: Seat, theirs: Account) -> Shield | None:
         if "reclaim" not in self._actions:
@@ -135,15 +124,12 @@ class Evictions:
     def _fairness(self, theirs: Account, own: Account, held: Ask) -> Shield:
         numerator, denominator = self._state.settings.config.protected_fraction_of_fair_share
         level = theirs.level_at(theirs.use & whole_lanes(held.asked))
-        own_level = own.level_at(own.use + self._job.template.need.amount)
         holds = f"in {side(theirs.name)}, which holds {percent(level * weight(theirs))} of the pool"
-        if level * weight(theirs) <= theirs.fair * numerator / denominator * (1 + 1e-9):
+        if level <= self._rules.donors.protected_level(theirs):
             times = "" if numerator == denominator else f"{numerator / denominator:g} times "
             return Shield("protected", f"{holds}, no more than {times}its fair share of {percent(theirs.fair)}")
-        if level <= own_level:
-            equal = weight(theirs) == weight(own)
-            weights = ("", "") if equal else (f" at weight {weight(each):.4g}" for each in (theirs, own))
-            own_share = percent(share(own, self._job.template.need.amount))
-            text = "{0}{3}; with this job {1} would hold {2}{4}, which is no fairer"
-            return Shield("no_fairer", text.format(holds, side(own.name), own_share, *weights), own.name)
-        return EVICTABLE
+        equal = weight(theirs) == weight(own)
+        weights = ("", "") if equal else (f" at weight {weight(each):.4g}" for each in (theirs, own))
+        own_share = percent(share(own, self._job.template.need.amount))
+        text = "{0}{3}; with this job {1} would hold {2}{4}, which is no fairer"
+        return Shield("no_fairer", text.format(holds, side(own.name), own_share, *weights), own.name)

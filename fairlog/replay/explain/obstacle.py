@@ -8,6 +8,7 @@ from fairlog.replay.narration import wait_phrase
 from fairlog.replay.words import amount, amounts, count, listing, noun, places, sentence, span, when
 from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.allocate import Round
+from fairlog.scheduler.actions.backfill import reserved_floating
 from fairlog.scheduler.actions.waits import Shortfalls, why_waiting
 from fairlog.scheduler.apply.transitions import group_of
 from fairlog.scheduler.model.devices import Use
@@ -123,8 +124,13 @@ def _reservation(state: State, job: Job, pool: Pool) -> list[str]:
     assert pool.reservation
     owner, spots, start_ms = pool.reservation
     limit_ms = job.template.spec.time_limit_ms
+    room = f"room on {listing(dict.fromkeys(node.name for _, node in spots))}"
+    if shared := state.lanes.unpack(reserved_floating(state, pool)).keys() & state.lanes.unpack(
+        job.template.need.amount
+    ):
+        room += f", or of the pool's {listing(sorted(shared))},"
     first = (
-        f"It would fit, but only in room on {listing(dict.fromkeys(node.name for _, node in spots))} that is reserved "
+        f"It would fit, but only in {room} that is reserved "
         f"for {owner.name or owner.id}, blocked since {when(state.blocked.get(owner, state.now))}."
     )
     if start_ms is None:

@@ -2,7 +2,7 @@
 
 from fairlog.events.decisions import JobBlocked, ReservationEnded, RoomReserved
 from fairlog.scheduler.actions.agenda import Agenda
-from fairlog.scheduler.actions.guarantees import guarantors
+from fairlog.scheduler.actions.guarantees import backers
 from fairlog.scheduler.actions.placement import (
     Plan,
     Rooms,
@@ -19,6 +19,7 @@ from fairlog.scheduler.model.jobs import Job, Pod
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Pool, Seat
 from fairlog.scheduler.model.room import RoomIndex
+from fairlog.scheduler.model.vectors import PLENTY, Ask, whole_lanes
 from fairlog.scheduler.state import State
 
 Standing = tuple[bool, int]  # within a guarantee, and the class's priority: the first two keys of the order
@@ -27,7 +28,7 @@ UNLIMITED_COUNTS_AS_MS = 86_400_000
 
 
 def standing(seat: Seat, group: Group) -> Standing:
-    return bool(seat.guarantors and guarantors(seat, group.need)), seat.priority
+    return bool(seat.guarantors and backers(seat, group)), seat.priority
 
 
 def patience(job: Job) -> int:
@@ -48,11 +49,16 @@ def _surely_freed(pod: Pod) -> int:
     return shape.joining.amount if shape.fraction else shape.amount
 
 
+def reserved_floating(state: State, pool: Pool) -> int:
+    return pool.reservation.job.template.need.amount & state.floating if pool.reservation else 0
+
+
 class Backfill:
     def __init__(self, agenda: Agenda, pool: Pool) -> None:
         self._agenda, self._state, self._pool = agenda, agenda.state, pool
         self.enabled = "backfill" in agenda.config.actions
         self._gaps: Rooms | None = None  # what the reservation needs beyond the pods that end in time
+        self._floating_gap = 0  # and what it needs beyond them of the pool's floating resources
         self.promised: set[Pod] = set()  # those pods: their room is of no use to a job that would outlast them
 
     def reserved(self) -> tuple[Seat, Group] | None:
@@ -68,7 +74,7 @@ class Backfill:
         seat, group = reserved
         if not (self.enabled and pool.name in (group.template.pools or ()) and self._could_start(seat, group)):
             self._agenda.decide(ReservationEnded(pool.name))
-        elif not fits(self._state.matcher, pool.room, group):
+        elif self._lacks_room(group):
             job, spots, _ = pool.reservation
             if timed := self._timed_plan(group):
                 self._reserve(job, *timed)
@@ -125,15 +131,25 @@ class Backfill:
             if self._agenda.config.short_jobs_first:  # or its own shorter jobs could starve a job
                 groups = sorted(groups, key=lambda group: group.jobs[0].rank)
             for group in groups if not namespace.cordoned else ():
-                if self._could_start(seat, group) and not fits(self._state.matcher, self._pool.room, group):
+                if self._could_start(seat, group) and self._lacks_room(group):
                     return group.jobs[0]
         return None
 
     def _could_start(self, seat: Seat, group: Group) -> bool:
-        """Whether it would, with every lease gone from the nodes."""
-        if seat.account.cordoned or not seat.allows(group.need):
+        """Whether it would, with every lease gone from the nodes and from the floating resources."""
+        root, need = self._pool.root, group.need
+        if seat.account.cordoned:
             return False
+        for cap in seat.caps:
+            if not cap.allows(need, -root.use - root.stuck if cap is root else 0):
+                return False
         return still_fits(self._state.matcher, self._pool.unleased, group)
+
+    def _lacks_room(self, group: Group) -> bool:
+        root = self._pool.root
+        if root.limited and not root.allows(group.need, root.stopping):
+            return True
+        return not fits(self._state.matcher, self._pool.room, group)
 
     def _timed_plan(self, group: Group) -> tuple[Spots, int] | None:
         """Where and when it fits as pods reach their time limits."""
@@ -142,13 +158,18 @@ class Backfill:
             return None
         index = pool.soon_index()
         rooms: Rooms = {}
-        total, promising = index.total, False
+        floats = bool(group.need.asked & pool.root.limited)
+        total, charges, promising = index.total, 0, floats
         for at, (ends_at, _, _, pod) in enumerate(pool.timed, 1):
             node, amount = pod.node, _surely_freed(pod)
             if node in index.key_of:
                 rooms[node] = room = (rooms[node] if node in rooms else index.measure(node)) + amount
                 total += amount
                 promising = promising or len(group.tasks) > 1 or group.shape.fits(room)
+            if floats:
+                charges += pod.job.template.shapes[pod.task].charge
+                if not pool.root.allows(group.need, -charges):
+                    continue
             if promising and need.fits(total) and (at == len(pool.timed) or pool.timed[at][0] > ends_at):
                 if spots := find_spots(self._state.matcher, index, group, rooms):
                     return spots, ends_at
@@ -189,10 +210,18 @@ class Backfill:
             return {}
         if self._gaps is None:
             self._gaps = self._find_gaps()
+        if self._floating_gap and not job.notes.hold and self._eats_floating(group):
+            return dict.fromkeys(index.key_of, -self._state.lanes.ones * PLENTY)
         clamp = self._state.lanes.clamp
         if index is self._pool.room:
             return {node: node.free - clamp(gap - node.stopping) for node, gap in self._gaps.items()}
         return {node: node.free + node.stopping - clamp(gap) for node, gap in self._gaps.items()}
+
+    def _eats_floating(self, group: Group) -> bool:
+        """Floating resources are on no node, so a job that would take reserved ones has room on none."""
+        lanes = self._state.lanes
+        gap = lanes.clamp(self._floating_gap)
+        return not self._pool.root.allows(Ask(lanes, group.need.amount & whole_lanes(lanes.nonzero(gap))), gap)
 
     def _ends_in_time(self, job: Job) -> bool:
         reservation = self._pool.reservation
@@ -205,6 +234,8 @@ class Backfill:
         job, spots, start_ms = self._pool.reservation
         gaps: Rooms = {}
         self.promised = set()
+        self._floating_gap = floating = reserved_floating(self._state, self._pool)
+        wanted = whole_lanes(self._state.lanes.nonzero(floating))
         for task, node in spots:
             gaps[node] = gaps.get(node, 0) + job.template.shapes[task].amount
         for ends_at, _, _, pod in self._pool.timed:
@@ -213,11 +244,15 @@ class Backfill:
             if pod.node in gaps:
                 self.promised.add(pod)
                 gaps[pod.node] -= _surely_freed(pod)
+            if freed := pod.job.template.shapes[pod.task].charge & wanted:
+                self.promised.add(pod)
+                self._floating_gap -= freed
         return gaps
 
     def leased(self, job: Job, spots: Spots) -> None:
         if self._gaps and self._ends_in_time(job):
             for task, node in spots:
+                self._floating_gap -= job.template.shapes[task].charge & self._state.floating
                 if node in self._gaps:
                     self._gaps[node] -= job.template.shapes[task].amount
 

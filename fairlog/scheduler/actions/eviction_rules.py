@@ -1,7 +1,7 @@
 """Whether a claimant may evict a victim: by class (preempt), or for a guarantee or fairness (reclaim)."""
 
 from fairlog.scheduler.actions.donors import TOLERANCE, Donors
-from fairlog.scheduler.actions.guarantees import guarantors, is_within, shelters
+from fairlog.scheduler.actions.guarantees import backers, is_within, shelters
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Meter, Seat
 from fairlog.scheduler.model.vectors import BIAS, LANE_MASK, PLENTY, SIGN_BIT, Ask, Lanes, whole_lanes
@@ -19,7 +19,7 @@ class EvictionRules:
 
     def __init__(self, lanes: Lanes, donors: Donors, seat: Seat, group: Group, preempts: bool) -> None:
         self.lanes, self.donors, self.seat, self.group, self.preempts = lanes, donors, seat, group, preempts
-        self.guarantors = guarantors(seat, group.need) if seat.guarantors else ()
+        self.guarantors = backers(seat, group) if seat.guarantors else ()
         self.levels: dict[Account, float] = {}  # the claimant's, with its job
         self._excesses: dict[Seat, tuple[int, int]] = {}  # the lane, and the amount
         self.gone: Gone = {}  # for the set of victims being tried
@@ -47,6 +47,14 @@ class EvictionRules:
             if not account.reclaimable:
                 return None
         return depth
+
+    def shelter(self, other: Seat, held: Ask) -> Account | None:
+        """The queue whose guarantee keeps this victim from all but reclaim for a guarantee."""
+        for each in other.guarantors:
+            is_inside = each in self.seat.guarantors and self.group.need.asked & each.guaranteed
+            if not is_inside and shelters(self.lanes, each, held, each.use - self.gone[each]):
+                return each
+        return None
 
     def claimant_level(self, depth: int) -> float:
         """With its job, and without the victims on its own side."""
@@ -94,11 +102,7 @@ class EvictionRules:
             within = [each for each in other.guarantors if is_within(each, held, each.use - gone[each])]
             if within and self.spares_within and not surplus:
                 return None
-            sheltered = any(
-                shelters(self.lanes, each, held, each.use - gone[each])
-                for each in other.guarantors
-                if not (each in seat.guarantors and self.group.need.asked & each.guaranteed)
-            )
+            sheltered = self.shelter(other, held) is not None
         else:
             within = []
         if not sheltered and (rule := self.by_class(other, surplus)):

@@ -1,5 +1,6 @@
 """When a job is within a queue's guarantee, and when a guarantee shelters a victim."""
 
+from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Seat
 from fairlog.scheduler.model.vectors import BELOW_DEVICES, Ask, Lanes
 
@@ -15,8 +16,13 @@ def is_within(account: Account, ask: Ask, other_use: int) -> bool:
 
 
 def guarantors(seat: Seat, need: Ask) -> list[Account]:
-    """The queues whose guarantee a waiting job is within, from the top."""
+    """The queues whose guarantee this much more is within, from the top."""
     return [account for account in seat.guarantors if is_within(account, need, account.use)]
+
+
+def backers(seat: Seat, group: Group) -> list[Account]:
+    """Those of them that count for the group's jobs, whose other tasks may ask for more resources."""
+    return [account for account in guarantors(seat, group.need) if counts_for(account, group.template.holds)]
 
 
 def shelters(lanes: Lanes, account: Account, held: Ask, use_without: int) -> bool:

@@ -179,6 +179,14 @@ def reserved_room(log, wrong, excuse):
     log.cycle([job("small", **({"time_limit_ms": 11 * MINUTE} if wrong else excuse))], [lease("small")])
 
 
+@case("hold_broken", 2, "small", "licence that is reserved for big")
+def reserved_floating_resource(log, wrong):
+    settings = configured(floating_resources=(("default", amounts(licence=3 if wrong else 4)),))
+    jobs = [running("old", licence=1, time_limit_ms=10 * MINUTE), job("big", licence=3)]
+    log.cycle([settings, node(), jobs], [RoomReserved("big", "default", ((0, "n"),), 10 * MINUTE)])
+    log.cycle([job("small", licence=1)], [lease("small")])
+
+
 QUARTER = {"default": {"max_fraction_per_queue": (("cpu", (1, 4)),)}}
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from fairlog.events.decisions import JobResized, ResizeRan, RoomHeld
 from fairlog.scheduler.actions.agenda import Agenda
+from fairlog.scheduler.actions.backfill import reserved_floating
 from fairlog.scheduler.actions.resize.layout import Layout, could_restart_on
 from fairlog.scheduler.actions.resize.teams import MAX_TEAM, Team, dominant_lane, form_teams
 from fairlog.scheduler.actions.resize.worth import restart_factor
@@ -77,7 +78,8 @@ def _divide(agenda: Agenda, layout: Layout, team: Team, waiting: Iterable[Group]
     pool, least = team.seat.pool, team.least()
     groups = [g for g in waiting if g.jobs and g.template.seat_key == team.running[0].template.seat_key]
     groups = [group for group in groups if dominant_lane(pool, group.jobs[0]) == team.lane]
-    budget, newcomers = team.within_limits([*team.running, *[group.jobs[0] for group in groups]]), []
+    kinds, newcomers = [*team.running, *[group.jobs[0] for group in groups]], []
+    budget = team.within_limits(kinds, reserved_floating(agenda.state, pool))
     for job in islice(merge(*[group.jobs for group in groups], key=by_rank), MAX_TEAM):
         if (least := least + team.units(job) * job.template.group.pods) > budget:
             break

@@ -34,12 +34,15 @@ class Team:
     def wish(self) -> int:
         return sum([self.units(job) * max(len(job.pods), _best_size(job)) for job in self.running])
 
-    def within_limits(self, jobs: list[Job]) -> int:
-        """The budget, cut so that no way to divide it among these jobs passes a limit."""
+    def within_limits(self, jobs: list[Job], reserved: int) -> int:
+        """The budget, cut so that no way to divide it among these jobs passes a limit or takes `reserved`."""
         budget, lanes = self.budget, self.seat.pool.lanes
         own = sum([job.template.shapes[0].charge * len(job.pods) for job in jobs])
         for cap in self.seat.caps:
-            room = lanes.clamp(cap.limit - cap.use - cap.stuck + own)
+            headroom = cap.limit - cap.use - cap.stuck
+            if cap is self.seat.pool.root:
+                headroom -= lanes.least(reserved, lanes.clamp(headroom))
+            room = lanes.clamp(headroom + own)
             for lane in shifts_of(cap.limited):
                 for job in jobs:
                     if asked := job.template.shapes[0].charge >> lane & LANE_MASK:
