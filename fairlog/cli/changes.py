@@ -23,13 +23,14 @@ if TYPE_CHECKING:
     from fairlog.ingester.outcomes import Outcome
 
 JobsArgument = Annotated[
-    list[str] | None, typer.Argument(metavar="[JOB]...", help="Ids, unique beginnings of ids, or names.")
+    list[str] | None, typer.Argument(metavar="[JOB]...", help="Ids or their beginnings, or jobs' or arrays' names.")
 ]
 NodesArgument = Annotated[list[str], typer.Argument(metavar="NODE...")]
 StateFilter = Annotated[
     str | None, typer.Option("--state", metavar="STATE", help="Only jobs that are pending, queued or running.")
 ]
 REJECTIONS_SHOWN = 5
+IDS_SHOWN = 3
 
 
 def client_for(log: str | None) -> "Client":
@@ -142,7 +143,8 @@ def _selector(client: "Client", jobs: list[str] | None, labels: list[str] | None
 def _described(selector: dict[str, Any]) -> str:
     keys = {**selector.get("labels", {}), **selector}
     chosen = [f"{key}={value}" for key, value in keys.items() if isinstance(value, str)]
-    return " ".join([*selector.get("job_ids", ()), *chosen])
+    ids = selector.get("job_ids", ())
+    return " ".join([*(ids if len(ids) <= IDS_SHOWN else [f"{len(ids):,} jobs"]), *chosen])
 
 
 def _report(request: str, outcome: "Outcome | None", format: Format) -> None:

@@ -23,7 +23,8 @@ def show_dry_run(client: Client, conversion: Conversion, format: Format) -> None
     try:
         verdicts = dry_run(client.log, events)
     except NoLog:
-        verdicts = without_a_log(events)
+        places = ((part.request, place) for part in checked.expansion.parts for place in range(part.start, part.stop))
+        verdicts = without_a_log(events, [not conversion.requests[request].is_own for request, _ in places])
     of_settings = list(dict.fromkeys(need for verdict in verdicts for need in verdict.needs))
     rows = []
     for part in checked.expansion.parts:

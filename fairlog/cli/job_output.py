@@ -28,12 +28,14 @@ class JobOutput:
     def __init__(self, jobs: Mapping[str, JobNames], file: TextIO) -> None:
         self.ends: dict[str, JobEnded] = {}
         self.missing = False
+        self.waiting = set(jobs)  # as far as the news tells
         self._jobs, self._file, self._to_terminal = jobs, file.buffer, file.isatty()
         self._pods: dict[str, set[tuple[int, int]]] = {}
         self._unended_lines: dict[Source, bytes] = {}
 
     def show(self, news: Iterable[News]) -> None:
         for each in news:
+            self._note_waiting(each)
             match each:
                 case Found(source):
                     self._pods.setdefault(source.job_id, set()).add((source.task, source.place))
@@ -54,6 +56,13 @@ class JobOutput:
                     say(f"{each}; still waiting")
                 case JobEnded():
                     self._end(each)
+
+    def _note_waiting(self, news: News) -> None:
+        match news:
+            case Found(Source(job_id)) | JobEnded(job_id):
+                self.waiting.discard(job_id)
+            case JobPreempted(job_id, whole=True) | JobResized(job_id, replicas=0) | JobRetried(job_id):
+                self.waiting.add(job_id)
 
     def _end(self, end: JobEnded) -> None:
         self.ends[end.job_id] = end

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def logs(
-    job: Annotated[str, typer.Argument(metavar="JOB", help="An id, the unique beginning of one, or a name.")],
+    job: Annotated[str, typer.Argument(metavar="JOB", help="An id or its beginning, or a job's or an array's name.")],
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until the job ends.")] = False,
     pod: Annotated[
         str | None, typer.Option("--pod", metavar="POD", help="Only this pod: NUMBER, TASK-NUMBER, or all of a TASK.")
@@ -27,27 +27,34 @@ def logs(
 ) -> None:
     """Show what a job has written to standard output and error."""
     from fairlog.cli.job_output import JobOutput
-    from fairlog.cli.lookup import latest_id, news_of, pasts_of
+    from fairlog.cli.lookup import latest, news_of, pasts_of
+    from fairlog.cli.waits import Waits
 
     with open_origin(log) as opened:
         offset = opened.end(Stream.DECISIONS) if isinstance(opened, Log) else 0
-        job_id = latest_id(opened, job)
-        past = pasts_of(opened, [job_id])[job_id]
+        ids = latest(opened, job).job_ids
+        pasts = pasts_of(opened, ids)
+        jobs = {job_id: pasts[job_id].job for job_id in ids}
+        name = jobs[ids[0]].name if len(ids) == 1 else job
 
         def wanted(source: "Source") -> bool:
-            return pod in (None, str(source.place), past.job.tasks[source.task], past.job.pod_name(source))
+            names = jobs[source.job_id]
+            return pod in (None, str(source.place), names.tasks[source.task], names.pod_name(source))
 
-        if attempt and attempt > len(past.attempts):
-            raise BadInput(f"--attempt: job {past.job.name} has had {len(past.attempts)}")
-        sources = past.attempts[(attempt or 0) - 1] if past.attempts else []
+        if attempt and attempt > (most := max(len(past.attempts) for past in pasts.values())):
+            raise BadInput(f"--attempt: job {name} has had {most}")
+        tried = (pasts[job_id].attempts for job_id in ids if len(pasts[job_id].attempts) >= (attempt or 1))
+        sources = [source for attempts in tried for source in attempts[(attempt or 0) - 1]]
         if sources and not any(map(wanted, sources)):
-            names = ", ".join(list(dict.fromkeys(map(past.job.pod_name, sources)))[:20])
-            raise BadInput(f"--pod: job {past.job.name} has no pod {pod}; it has {names}")
-        following = follow and not past.end and attempt in (None, len(past.attempts))
+            names = ", ".join(list(dict.fromkeys(jobs[each.job_id].pod_name(each) for each in sources))[:20])
+            raise BadInput(f"--pod: job {name} has no pod {pod}; it has {names}")
+        unfinished = [job_id for job_id in ids if not pasts[job_id].end]
+        following = [each for each in unfinished if follow and attempt in (None, len(pasts[each].attempts))]
         if not sources and not following:
-            say(f"job {past.job.name} {'never ran' if past.end else 'has not run yet; --follow waits for it'}")
-        jobs = {job_id: past.job}
+            say(f"job {name} {'has not run yet; --follow waits for it' if unfinished else 'never ran'}")
         view = JobOutput(jobs, sys.stdout)
-        view.show(news_of(opened, jobs, filter(wanted, sources), [job_id] if following else [], offset, wanted))
+        view.waiting.intersection_update(following)
+        meanwhile = Waits(opened, view).tell_if_due
+        view.show(news_of(opened, jobs, filter(wanted, sources), following, offset, wanted, meanwhile))
     if view.missing:
         raise typer.Exit(1)

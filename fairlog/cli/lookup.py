@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from fairlog.cli.job_output import JobNames
+from fairlog.cli.namesakes import SUBMITTED, Namesake, grouped, unread
 from fairlog.cli.output import rows_of, say
 from fairlog.errors import BadInput
 from fairlog.events.decisions import JobEnded
@@ -23,10 +24,11 @@ if TYPE_CHECKING:
 Origin: TypeAlias = "Log | Server"  # a server knows only what a cycle has read
 
 PODS = """
-    SELECT jobs.job_id, name, state, reason, lease, opens_attempt, task, pod_index, node
-    FROM jobs LEFT JOIN stored.pod_leases ON job = job_number
+    SELECT jobs.job_id, name, state, reason, lease, opens_attempt, task, pod_index, node, coalesce(stop_reason, outcome)
+    FROM jobs LEFT JOIN (stored.pod_leases LEFT JOIN stored.pod_ends USING (job, lease)) ON job = job_number
     WHERE jobs.job_id IN (SELECT unnest($ids)) ORDER BY job_number, lease
 """
+CLIENT_IDS = "SELECT DISTINCT client_id FROM stored.submissions WHERE client_id IN (SELECT unnest($words))"
 
 
 class Named(NamedTuple):
@@ -37,6 +39,8 @@ class Named(NamedTuple):
 class Past(NamedTuple):
     job: JobNames
     attempts: list[list[Source]]
+    endings: dict[Source, str]  # of the pods that are gone, as in `leases.end_reason`
+    state: str = "queued"
     end: JobEnded | None = None
 
 
@@ -45,7 +49,7 @@ def origin_of(client: "Client") -> Origin:
 
 
 def check_nodes(log: "Origin", names: Sequence[str]) -> None:
-    known = _preview(log).nodes if isinstance(log, Log) else {row[0] for row in _select(log, "SELECT node FROM nodes")}
+    known = _preview(log).nodes if isinstance(log, Log) else {row[0] for row in select(log, "SELECT node FROM nodes")}
     if unknown := next((name for name in names if name not in known), None):
         raise BadInput(f"there is no node named {unknown}; `fairlog nodes` lists them")
 
@@ -66,11 +70,13 @@ def check_selector(log: Log, selector: dict[str, Any]) -> None:
 
 
 def unfinished_ids(log: "Origin", words: Sequence[str]) -> list[str]:
-    """A name means the one unfinished job that has it. A job that has ended is left out, with a word to the user."""
-    unfinished, ids = _unfinished(log), []
+    """A name means the one unfinished job or array that has it. What has ended is left out, with a word to the user."""
+    unfinished, ids = _unfinished(log), list[str]()
     for word in words:
-        if found := _matching(word, unfinished):
-            ids.append(_only(word, found).job_id)
+        if len(found := _matching(log, word, unfinished)) > 1:
+            raise ambiguous(word, [_described(word, each) for each in found])
+        if found:
+            ids += found[0].job_ids
         else:
             _recorded(log, word)
             say(f"job {word} has already ended")
@@ -78,11 +84,26 @@ def unfinished_ids(log: "Origin", words: Sequence[str]) -> list[str]:
 
 
 def find_ids(log: "Origin", words: Sequence[str]) -> list[str]:
-    """A name means the unfinished jobs that have it, or else the latest job that had it."""
+    """A name means the unfinished jobs that have it, or else the latest job that had it. An array counts whole."""
     unfinished, ids = _unfinished(log), list[str]()
     for word in words:
-        ids += [job.job_id for job in _matching(word, unfinished)] or [latest_id(log, word)]
+        found = _matching(log, word, unfinished)
+        if any(each.is_array for each in found):
+            found = [each for each in _namesakes(log, word, unfinished) if unfinished.keys() & each.job_ids]
+        ids += [job_id for each in _own(log, found) for job_id in each.job_ids] or latest(log, word).job_ids
     return ids
+
+
+def dependencies(log: "Origin", words: Sequence[str]) -> list[str]:
+    """The scheduler knows ids and client ids, so a name becomes the ids of the latest job or array that had it."""
+    taken = {row[0] for row in select(log, CLIENT_IDS, words=list(words))}
+    entries = list[str]()
+    for word in words:
+        try:
+            entries += [word] if word in taken else latest(log, word).job_ids
+        except UnknownJob:
+            entries.append(word)
+    return entries
 
 
 def news_of(
@@ -92,20 +113,21 @@ def news_of(
     unfinished: Iterable[str],
     decisions_offset: int,
     wanted: Callable[[Source], bool] = lambda _: True,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Iterator[News]:
     """See `tail`. A server numbers tasks as their pods appear, so `names` is kept up to date."""
     if isinstance(log, Log):
-        return tail(log, sources, unfinished, decisions_offset, wanted)
+        return tail(log, sources, unfinished, decisions_offset, wanted, meanwhile)
     from fairlog.cli import remote
 
-    return remote.tail(log, names, sources, unfinished, wanted)
+    return remote.tail(log, names, sources, unfinished, wanted, meanwhile)
 
 
-def latest_id(log: "Origin", word: str) -> str:
-    job, *earlier = _recorded(log, word)
+def latest(log: "Origin", word: str) -> Namesake:
+    found, *earlier = _own(log, _recorded(log, word))
     if earlier:
-        say(f"several jobs are named {word}; this is the latest, {job.job_id}")
-    return job.job_id
+        say(f"several jobs are named {word}; this is the latest, {_described(word, found)}")
+    return found
 
 
 def pasts_of(log: "Origin", job_ids: Collection[str]) -> dict[str, Past]:
@@ -114,11 +136,11 @@ def pasts_of(log: "Origin", job_ids: Collection[str]) -> dict[str, Past]:
         return {}
     # Only the state names the tasks that have had no pod yet.
     live = (job for job in map(_preview(log).jobs.get, job_ids) if job) if isinstance(log, Log) else ()
-    pasts = {job.id: Past(JobNames(job.name, [each.name for each in job.template.spec.tasks]), []) for job in live}
-    for job_id, name, state, reason, lease, opens_attempt, task, place, node in _select(log, PODS, ids=list(job_ids)):
-        past = pasts.setdefault(job_id, Past(JobNames(name, []), []))
-        if state not in ("pending", "queued", "running"):
-            pasts[job_id] = past._replace(end=JobEnded(job_id, state, reason or ""))
+    pasts = {job.id: Past(JobNames(job.name, [each.name for each in job.template.spec.tasks]), [], {}) for job in live}
+    rows = select(log, PODS, ids=list(job_ids))
+    for job_id, name, state, reason, lease, opens_attempt, task, place, node, ending in rows:
+        end = None if state in ("pending", "queued", "running") else JobEnded(job_id, state, reason or "")
+        past = pasts[job_id] = pasts.get(job_id, Past(JobNames(name, []), [], {}))._replace(state=state, end=end)
         if lease is None:
             continue
         if (task := task or "") not in past.job.tasks:
@@ -126,6 +148,8 @@ def pasts_of(log: "Origin", job_ids: Collection[str]) -> dict[str, Past]:
         if opens_attempt:
             past.attempts.append([])
         past.attempts[-1].append(Source(job_id, lease, past.job.tasks.index(task), place, node))
+        if ending:
+            past.endings[past.attempts[-1][-1]] = ending
     return pasts
 
 
@@ -137,36 +161,67 @@ def _preview(log: Log) -> State:
 def _unfinished(log: "Origin") -> dict[str, Named]:
     """With those that are stored but not yet checked."""
     if not isinstance(log, Log):
-        rows = _select(log, "SELECT job_id, name FROM jobs WHERE finished_at IS NULL ORDER BY job_number")
+        rows = select(log, "SELECT job_id, name FROM jobs WHERE finished_at IS NULL ORDER BY job_number")
         return {row[0]: Named(*row) for row in rows}
     return {job.id: Named(job.id, job.name) for job in _preview(log).jobs.values() if job.state not in FINAL_PHASES}
 
 
-def _recorded(log: "Origin", word: str) -> list[Named]:
+def _recorded(log: "Origin", word: str) -> list[Namesake]:
     """At least one, latest first."""
+    if word.isprintable() and (found := grouped(word, select(log, SUBMITTED, word=word))):
+        return found
     try:
-        found = [Named(job.job_id, job.name) for job in find_jobs(_runner(log), word)]
+        return [_only(word, [Named(job.job_id, job.name) for job in find_jobs(_runner(log), word)])]
     except UnknownJob:
-        if not (found := _matching(word, _unfinished(log))[::-1]):
+        if not (found := _matching(log, word, _unfinished(log))):
             raise
-    return found if word in found[0] else [_only(word, found)]
+        return found
 
 
-def _matching(word: str, jobs: dict[str, Named]) -> list[Named]:
-    """The job with this id, or else all with this name, or else the one whose id begins so."""
-    if exact := [jobs[word]] if word in jobs else [job for job in jobs.values() if job.name == word]:
-        return exact
+def _matching(log: "Origin", word: str, jobs: dict[str, Named]) -> list[Namesake]:
+    """Of these jobs, the one with this id, or else those with this name, or else the one whose id begins so."""
+    if word in jobs:
+        return [_only(word, [jobs[word]])]
+    prefix = f"{word}-"
+    alike = [job for job in jobs.values() if job.name == word or job.name.startswith(prefix)]
+    if [job.name for job in alike] == [word]:
+        return [_only(word, alike)]
+    named = _namesakes(log, word, jobs) if alike else []
+    left = (each._replace(job_ids=[job_id for job_id in each.job_ids if job_id in jobs]) for each in named)
+    if found := [each for each in left if each.job_ids]:
+        return _own(log, found)
     begun = [job for job in jobs.values() if begins_id(word, job.job_id)]
-    return begun and [_only(word, begun)]
+    return [_only(word, begun)] if begun else []
 
 
-def _only(word: str, jobs: Sequence[Named]) -> Named:
-    if len(jobs) > 1:
+def _namesakes(log: "Origin", word: str, unfinished: Collection[str]) -> list[Namesake]:
+    """With those that are stored but not yet checked. These are read first, since a cycle may take them meanwhile."""
+    stored = [row for row in unread(log, word) if row[0] in unfinished] if isinstance(log, Log) else []
+    return grouped(word, {row[0]: row for row in (*select(log, SUBMITTED, word=word), *stored)}.values())
+
+
+def _own(log: "Origin", found: list[Namesake]) -> list[Namesake]:
+    """People who share a log choose the same names, and each means their own jobs."""
+    if len({each.sender for each in found}) < 2:
+        return found
+    from fairlog.ingester.submission import os_user
+
+    caller = os_user() if isinstance(log, Log) else log.get("me")["name"]
+    return [each for each in found if each.sender == caller] or found
+
+
+def _only(word: str, jobs: Sequence[Named]) -> Namesake:
+    if len({job.job_id for job in jobs}) > 1:
         raise ambiguous(word, [f"{job.job_id}  {job.name}" for job in jobs])
-    return jobs[0]
+    return Namesake([jobs[0].job_id], "", False)
 
 
-def _select(log: "Origin", sql: str, **parameters: object) -> Iterable[tuple[Any, ...]]:
+def _described(word: str, found: Namesake) -> str:
+    others = f" and {len(found.job_ids) - 1:,} more of the array {word}" * (len(found.job_ids) > 1)
+    return f"{found.job_ids[0]}{others}{found.sender and ' from '}{found.sender}"
+
+
+def select(log: "Origin", sql: str, **parameters: object) -> Iterable[tuple[Any, ...]]:
     return rows_of(_runner(log)(sql, parameters))
 
 

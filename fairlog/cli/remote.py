@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 from fairlog.cli.job_output import JobNames
-from fairlog.cli.lookup import pasts_of
+from fairlog.cli.lookup import Past, pasts_of
 from fairlog.errors import LogUnavailable
-from fairlog.events.decisions import JobEnded
+from fairlog.events.decisions import JobEnded, JobPreempted, JobRetried
 from fairlog.executors.tail import LINGER_S, Found, Missing, News, Source, Written
 from fairlog.ingester.http import Server
 
@@ -20,11 +20,14 @@ def tail(
     sources: Iterable[Source],
     unfinished: Iterable[str],
     wanted: Callable[[Source], bool],
+    meanwhile: Callable[[], None],
 ) -> Iterator[News]:
-    """As `executors.tail` does, but by asking again and again. It tells of no preemption or retry."""
+    """As `executors.tail` does, but by asking again and again."""
     offsets, awaited, reached = dict.fromkeys(sources, 0), set(unfinished), True
     ends, linger_until = dict[str, JobEnded](), dict[str, float]()
     seen = {(each.job_id, each.lease) for each in offsets}
+    told: set[Source] = set()  # the first pod of each attempt whose end has been told
+    first = {each.job_id: each.lease for each in reversed(offsets)}  # attempts before these were not asked for
     yield from map(Found, offsets)
 
     def read(source: Source) -> Iterator[News]:
@@ -44,11 +47,18 @@ def tail(
         try:
             for job_id, past in pasts_of(server, awaited).items():
                 names[job_id].tasks[:] = past.job.tasks
-                for source in (each for attempt in past.attempts for each in attempt):
-                    if (job_id, source.lease) not in seen and wanted(source):
-                        seen.add((job_id, source.lease))
-                        offsets[source] = 0
-                        yield Found(source)
+                over = len(past.attempts) - (past.state not in ("pending", "queued"))
+                for number, attempt in enumerate(past.attempts):
+                    if attempt[-1].lease < first.get(job_id, 0):
+                        continue
+                    for source in attempt:
+                        if (job_id, source.lease) not in seen and wanted(source):
+                            seen.add((job_id, source.lease))
+                            offsets[source] = 0
+                            yield Found(source)
+                    if number < over and attempt[0] not in told and all(each in past.endings for each in attempt):
+                        told.add(attempt[0])
+                        yield _setback(job_id, past, attempt)
                 if past.end:
                     awaited.remove(job_id)
                     ends[job_id], linger_until[job_id] = past.end, time.monotonic() + LINGER_S
@@ -65,4 +75,12 @@ def tail(
         yield from (ends.pop(job_id) for job_id in list(ends) if job_id not in reading)
         if not (offsets or awaited):
             return
+        meanwhile()
         time.sleep(POLL_S)
+
+
+def _setback(job_id: str, past: Past, attempt: list[Source]) -> News:
+    endings = sorted({past.endings[each] for each in attempt} - {"succeeded"})
+    if endings == ["preempted"]:
+        return JobPreempted(job_id, tuple(each.lease for each in attempt), True, "", "")
+    return JobRetried(job_id, ", ".join(endings))

@@ -1,5 +1,6 @@
 """`submit`: jobs from files, or one from options and a command."""
 
+import os
 import shutil
 import sys
 from itertools import chain
@@ -11,7 +12,7 @@ import typer
 from fairlog.cli.changes import client_for, print_outcomes, refuse_rejected
 from fairlog.cli.options import Format, FormatOption, LogOption, pairs
 from fairlog.cli.output import print_rows, say
-from fairlog.errors import BadInput
+from fairlog.errors import BadInput, NoLog
 
 if TYPE_CHECKING:
     from fairlog.events.requests import JobRequest
@@ -48,7 +49,7 @@ def submit(
     grace_period: Annotated[str | None, _option("--grace-period", metavar="TIME", help="Default: 30s.")] = None,
     max_retries: Annotated[int | None, _option("--max-retries", metavar="N", help="Default: 0.")] = None,
     depends_on: Annotated[
-        list[str] | None, _option("--depends-on", metavar="ID", help="A job id or client id that must succeed first.")
+        list[str] | None, _option("--depends-on", metavar="JOB", help="Must succeed first: an id, client id or name.")
     ] = None,
     client_id: Annotated[str | None, _option("--client-id", metavar="ID", help="Makes a repeat harmless.")] = None,
     job_set: Annotated[str | None, _option("--job-set", metavar="NAME", help="To list or cancel together.")] = None,
@@ -81,8 +82,10 @@ def submit(
         raise BadInput("--wait and --dry-run cannot be used together")
     amounts = {"cpu": cpu, "memory": memory, "gpu": gpu}
     asked = pairs("--resources", resources, commas=True) | {key: n for key, n in amounts.items() if n is not None}
-    if command and not image:
+    variables = pairs("--env", env)
+    if command and not image:  # so that it means what it would in the caller's shell, with its virtual environment
         workdir = workdir or Path()
+        variables.setdefault("PATH", os.pathsep.join(os.get_exec_path()))
     keys = {
         "name": name,
         "queue": queue,
@@ -102,12 +105,14 @@ def submit(
         "job_set": job_set,
         "labels": pairs("--label", labels) or None,
         "node_selector": pairs("--node-selector", node_selector) or None,
-        "env": pairs("--env", env) or None,
+        "env": variables or None,
         "workdir": workdir and str(workdir.absolute()),
         "image": image,
     }
     with client_for(log) as client:
         source = files or Document({"command": command}, "the command line")
+        if depends_on and command:
+            keys["depends_on"] = _dependencies(client, depends_on)
         if dry_run:
             from fairlog.cli.dry_run import show_dry_run
 
@@ -131,9 +136,22 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
     return files, command
 
 
+def _dependencies(client: "Client", words: list[str]) -> list[str]:
+    from fairlog.cli.lookup import dependencies, origin_of
+    from fairlog.ingester.expand import is_job_id
+
+    if all(map(is_job_id, words)) or not all(word.isprintable() for word in words):
+        return words
+    try:
+        return dependencies(origin_of(client), words)
+    except NoLog:
+        return words
+
+
 def _wait(client: "Client", checked: "Submission", format: Format) -> None:
     from fairlog.cli.job_output import JobNames, JobOutput
     from fairlog.cli.lookup import news_of, origin_of, pasts_of
+    from fairlog.cli.waits import Waits
 
     outcomes = client.send(checked)
     requests = cast("list[JobRequest]", checked.requests)
@@ -145,14 +163,17 @@ def _wait(client: "Client", checked: "Submission", format: Format) -> None:
         refuse_rejected(outcomes)
         say(f"job {outcomes[0].job_id}: {outcomes[0].status}" if len(outcomes) == 1 else f"{len(outcomes)} jobs")
         names = {each.job_id: JobNames(each.name, own) for each, own in zip(outcomes, tasks, strict=True)}
-        earlier = pasts_of(origin_of(client), [each.job_id for each in outcomes if each.status == "duplicate"])
+        origin = origin_of(client)
+        earlier = pasts_of(origin, [each.job_id for each in outcomes if each.status == "duplicate"])
         names |= {job_id: past.job for job_id, past in earlier.items()}
         ended = {job_id: past.end for job_id, past in earlier.items() if past.end}
         sources = [source for past in earlier.values() for attempt in past.attempts for source in attempt]
         offset = min(each.ticket.decisions_offset for each in outcomes)
         # Standard output holds either the jobs' output or the rows.
         view = JobOutput(names, sys.stdout if format is Format.TABLE else sys.stderr)
-        view.show(chain(news_of(origin_of(client), names, sources, names.keys() - ended, offset), ended.values()))
+        meanwhile = Waits(origin, view).tell_if_due
+        news = news_of(origin, names, sources, names.keys() - ended, offset, meanwhile=meanwhile)
+        view.show(chain(news, ended.values()))
     except KeyboardInterrupt:
         say(f"nothing was cancelled; `fairlog cancel {outcomes[0].job_id if len(outcomes) == 1 else 'JOB'}` does that")
         raise

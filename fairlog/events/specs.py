@@ -17,6 +17,7 @@ DEFAULT = "default"  # the queue, namespace, priority class and pool that always
 RUNS_IMAGES = ("fairlog/runs-images", "true")  # a node with this label takes the jobs that select it, and no others
 CLUSTER = "fairlog/cluster"  # a node label; all of a job's pods stay within one value of it
 GPU_MODEL = "nvidia.com/gpu.product"  # a node label, as NVIDIA's feature discovery sets it
+ARRAY_INDEX = "FAIRLOG_ARRAY_INDEX"  # the variable that holds a job's number in its array
 MAX_AMOUNT = 2**63 - 1  # anything larger is stored as this, which no cluster reaches
 
 Amounts = tuple[tuple[str, int], ...]
@@ -122,6 +123,12 @@ def pack_payload(payload: dict[str, Any]) -> bytes:
 
 def unpack_payload(packed: bytes) -> dict[str, Any]:
     return cast(dict[str, Any], msgpack.unpackb(packed))
+
+
+def array_name(job_name: str, payload: dict[str, Any]) -> str | None:
+    """The name of the array that the job is one of."""
+    name, _, number = job_name.rpartition("-")
+    return name if name and payload.get("env", {}).get(ARRAY_INDEX) == number else None
 
 
 def size(count: int, digits: int = 1) -> str:

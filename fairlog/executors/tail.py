@@ -53,13 +53,15 @@ def tail(
     unfinished: Iterable[str] = (),
     decisions_offset: int = 0,
     wanted: Callable[[Source], bool] = lambda _: True,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Iterator[News]:
     """What `sources` have written, then all news of the `unfinished` jobs from that offset until they have ended.
 
     A job's end comes after its output. An outage of the log is news, once, and is waited out.
+    `meanwhile` is called between looks at the log.
     """
     with closing(open_output(log)) as output:
-        yield from _tail(log, output, sources, set(unfinished), decisions_offset, wanted)
+        yield from _tail(log, output, sources, set(unfinished), decisions_offset, wanted, meanwhile)
 
 
 def _tail(
@@ -69,6 +71,7 @@ def _tail(
     awaited: set[str],
     decisions_offset: int,
     wanted: Callable[[Source], bool],
+    meanwhile: Callable[[], None],
 ) -> Iterator[News]:
     offsets = dict.fromkeys(sources, 0)
     known = set(offsets)
@@ -127,3 +130,4 @@ def _tail(
                                 yield Found(source)
                     else:
                         yield decision
+            meanwhile()

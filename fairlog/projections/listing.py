@@ -20,7 +20,8 @@ SORTS = {
     **{name: f"coalesce(\"{name}\", '')" for name in ("job_id", "name", *GROUPS)},
 }
 CONDITIONS = {
-    "words": "(list_contains($words, name) OR list_bool_or([starts_with(job_id, word) FOR word IN $words]))",
+    "words": "(list_contains($words, name) OR list_bool_or([starts_with(job_id, word) FOR word IN $words]) "
+    "OR job_number IN (SELECT job FROM stored.submissions WHERE list_contains($words, array_name)))",
     "search": "(contains(lower(name), lower($search)) OR starts_with(job_id, $search))",
     "queue": "(queue = $queue OR queue IN (SELECT queue FROM queues WHERE list_contains(path, $queue)))",
     "namespace": "namespace = $namespace",

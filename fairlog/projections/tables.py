@@ -19,7 +19,7 @@ _LAYOUTS = {
     "cycles": "position:int inputs:int decisions:int policy_version:int hash",
     "rejections": f"position:int type outcome reason {_SENDER} job_id source source_offset:int digest",
     "submissions": f"job:int job_id name {_SENDER} priority:int client_id job_set labels depends_on:list command:list "
-    "image kind:int queue namespace priority_class min_pods:int max_pods:int time_limit_s:real resources "
+    "image array_name kind:int queue namespace priority_class min_pods:int max_pods:int time_limit_s:real resources "
     + _amounts(""),
     "job_changes": "job:int job_id kind:int state phase reason priority:int",
     "priority_changes": f"position:int job:int priority:int {_SENDER}",

@@ -67,14 +67,15 @@ def dry_run(log: Log, events: Sequence[Row]) -> list[Verdict]:
     return verdicts
 
 
-def without_a_log(jobs: Sequence[JobSubmitted]) -> list[Verdict]:
-    """A submission would create the log, which then has only the default queue and class."""
+def without_a_log(jobs: Sequence[JobSubmitted], converted: Sequence[bool]) -> list[Verdict]:
+    """A job of our own is judged alone. A converted one is being moved to a new log, so it must fit that too."""
     settings, spec = Settings.initial(), cache(JobSpec.unpack)
+    needed = (needs_of(job, spec(job.spec), settings) for job in jobs)
     return [
         Verdict(job.name, "rejected", (), (), "", needs[0], needs)
-        if (needs := needs_of(job, spec(job.spec), settings))
-        else Verdict(job.name, "valid", (), (), "", "There is no log to try it on.")
-        for job in jobs
+        if needs and is_converted
+        else Verdict(job.name, "valid", (), (), "", "There is no log to try it on.", needs)
+        for job, needs, is_converted in zip(jobs, needed, converted, strict=True)
     ]
 
 

@@ -42,6 +42,14 @@ def test_a_command_runs_in_the_callers_folder_with_only_its_own_environment(cli)
     assert "FAIRLOG_LOG" not in env
 
 
+def test_a_command_is_looked_for_on_the_callers_path(cli, monkeypatch):
+    (program := cli.folder / "venv" / "python").parent.mkdir()
+    program.write_text("#!/bin/sh\necho mine")
+    program.chmod(0o755)
+    monkeypatch.setitem(cli.env, "PATH", f"{program.parent}:{cli.env['PATH']}")
+    assert cli("submit", "--wait", "--", "python").stdout == "mine\n"
+
+
 def test_secrets_are_resolved_on_the_node_but_never_fairlogs_own(cli):
     (cli.folder / "token").write_text("t0ken\n")
     env = {"A": {"from_env": "STRAY"}, "B": {"from_file": str(cli.folder / "token")}}

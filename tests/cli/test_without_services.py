@@ -72,5 +72,7 @@ def test_help_loads_no_heavy_library():
 
 def test_a_dry_run_without_a_log_checks_the_job_and_creates_nothing(cli, tmp_path):
     assert [row["verdict"] for row in cli.rows("submit", "--dry-run", "--count=2", "--", "true")] == ["valid"] * 2
+    [row] = cli.rows("submit", "--dry-run", "-", input="{command: x, queue: lab, priority_class: high}")
+    assert (row["verdict"], len(row["needs"])) == ("valid", 2)
     assert not list(tmp_path.iterdir())
     cli("submit", "--dry-run", "--log=ftp://x", "--", "true", code=2)

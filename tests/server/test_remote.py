@@ -45,7 +45,8 @@ def test_client_and_history(served):
 
 
 def test_daily_commands(served, remote):
-    assert remote("submit", "--wait", "--name=daily", "--", "sh", "-c", "echo hi; exit 3", code=1).stdout == "hi\n"
+    done = remote("submit", "--wait", "--name=daily", "--max-retries=1", "--", "sh", "-c", "echo hi; exit 3", code=1)
+    assert (done.stdout, done.stderr.count("is tried again (failed)")) == ("hi\nhi\n", 1)
     assert remote("logs", "daily").stdout == "hi\n"
     assert [job["exit_code"] for job in remote.rows("jobs", "daily")] == [3]
     assert "already ended" in remote("cancel", "daily").stderr

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from fairlog.events.inputs import JobSubmitted
 from fairlog.events.requests import limits
@@ -25,8 +25,10 @@ from fairlog.events.requests.fields import (
     stored_as,
 )
 from fairlog.events.requests.placement import Few, Placed
+from fairlog.events.requests.pods import GRACE, GRACE_TOO_LONG
 from fairlog.events.requests.process import Process
 from fairlog.events.specs import (
+    ARRAY_INDEX,
     CPU,
     DEFAULT,
     GPU_MODEL,
@@ -40,8 +42,6 @@ from fairlog.events.specs import (
 )
 
 ONE_CPU: Amounts = ((CPU, 1000),)
-ARRAY_INDEX = "FAIRLOG_ARRAY_INDEX"
-_GRACE = "terminationGracePeriodSeconds"
 _DEFAULT_GRACE_MS: int = JobSpec._field_defaults["grace_ms"]
 
 UNKNOWN_CURVE = (1000,)  # until the job reports one, it gains nothing from more replicas
@@ -52,6 +52,15 @@ Speedup = Annotated[
         lambda ratios: tuple(max(1, (2000 * above + below) // (2 * below)) for above, below in ratios),
     ),
 ]
+
+
+def _within_grace_limit(ms: int) -> int:
+    if ms > limits.GRACE_MS:
+        raise ValueError(GRACE_TOO_LONG)
+    return ms
+
+
+Grace = Annotated[Duration, AfterValidator(_within_grace_limit)]
 
 
 class Pods(Process, Placed):
@@ -153,10 +162,9 @@ class JobRequest(Pods, Distributed):
     time_limit: Timeout | None = Field(
         None, description="Each attempt fails after this long. A job with one may use reserved room if it ends in time."
     )
-    grace_period: Duration | None = Field(
+    grace_period: Grace | None = Field(
         None,
-        description="Between SIGTERM and SIGKILL. No queue or class caps it, so a job that ignores SIGTERM can "
-        "delay its preemption by this long.",
+        description="Between SIGTERM and SIGKILL. At most `1h`.",
     )
     speedup: Speedup = Field(
         (), description="For an elastic job, its relative speed at 1, 2, 3... replicas on one node."
@@ -237,8 +245,8 @@ class JobRequest(Pods, Distributed):
 
     def _pods_grace_ms(self) -> int:
         specs = [each.pod.manifest["spec"] for each in (self, *self.tasks) if each.pod]
-        given = [1000 * spec[_GRACE] for spec in specs if _GRACE in spec]
-        return min(max(0, *given), limits.DURATION_MS) if given else _DEFAULT_GRACE_MS
+        given = [1000 * spec[GRACE] for spec in specs if GRACE in spec]
+        return max(0, *given) if given else _DEFAULT_GRACE_MS
 
     def payload(self) -> dict[str, Any]:
         """A task's `env` holds only its own variables, which executors lay over the job's."""

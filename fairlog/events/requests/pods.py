@@ -13,6 +13,8 @@ from fairlog.events.requests.fields import PodResources, as_text
 from fairlog.events.requests.placement import Placed
 from fairlog.events.specs import MAX_AMOUNT, Amounts
 
+GRACE = "terminationGracePeriodSeconds"
+GRACE_TOO_LONG = f"at most {limits.GRACE_MS // 1000} seconds, since whoever preempts the job must wait that long"
 Manifest = dict[str, Any]  # a Kubernetes object, or a part of one, as JSON has it
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
@@ -151,6 +153,8 @@ def _check_spec(spec: Manifest) -> None:
     for key, cause in _UNSUPPORTED.items():
         if spec.get(key):
             raise Unsupported(cause, key)
+    if 1000 * spec.get(GRACE, 0) > limits.GRACE_MS:
+        raise Unsupported(GRACE_TOO_LONG, GRACE)
     for key in ("podAffinity", "podAntiAffinity"):
         if spec.get("affinity", {}).get(key, {}).get(REQUIRED):
             raise Unsupported("not supported; topology_key keeps a job's pods together", "affinity", key, REQUIRED)

@@ -4,7 +4,7 @@ from fairlog.events import decisions, inputs
 from fairlog.events.catalog import Row, tag_of
 from fairlog.events.history import Step
 from fairlog.events.records import ORIGIN_BITS, Batch
-from fairlog.events.specs import in_user_units, unpack_payload
+from fairlog.events.specs import array_name, in_user_units, unpack_payload
 from fairlog.projections.recording.readable import EVENT_KINDS, Columns, amount_columns, in_units, kind_of, to_json
 from fairlog.projections.recording.settings import changed_keys, changed_queues
 from fairlog.projections.recording.shares import Shares
@@ -151,7 +151,7 @@ class Recorder(Observer):
         payload = unpack_payload(packed_payload) if packed_payload else {}
         head = (self._state.cycle, self._time, number, job_id, name or None, *self._sender, priority, client_id or None)
         described = (job_set or None, to_json(dict(labels)), depends_on, payload.get("command"), payload.get("image"))
-        self.rows["submissions"].append(head + described + kind_of(packed).job)
+        self.rows["submissions"].append(head + described + (array_name(name, payload),) + kind_of(packed).job)
 
     def _note_refusal(self) -> None:
         """`apply` refused the last input."""

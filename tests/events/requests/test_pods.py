@@ -1,7 +1,7 @@
 import pytest
 
 from fairlog.events.requests import Fault
-from fairlog.events.requests.pods import effective_request
+from fairlog.events.requests.pods import GRACE, effective_request
 from fairlog.events.requests.raw import parse_event
 from fairlog.events.specs import RUNS_IMAGES
 
@@ -53,6 +53,14 @@ def test_a_pod_gives_its_job_resources_placement_and_grace():
     assert (task.resources, task.node_selector) == ((("cpu", 2000),), (("a", "1"), ("b", "2"), RUNS_IMAGES))
     assert (task.tolerations, task.affinity) == ((("", "Exists", "", ""),), ((("z", "Exists", ()),),))
     assert spec.grace_ms == 5000
+
+
+def test_no_job_holds_its_room_for_over_an_hour_once_it_is_told_to_stop():
+    assert job(grace_period="1h").spec().grace_ms == job({GRACE: 3600}).spec().grace_ms == 3_600_000
+    long = {"spec": {"containers": [cores(1)], GRACE: 3601}}
+    for keys in ({"grace_period": "61m"}, {"pod": long}, {"tasks": [{"name": "a", "pod": long}]}):
+        with pytest.raises(Fault, match=f"(grace_period|{GRACE}): at most 3600 seconds"):
+            job(**keys)
 
 
 def test_a_tasks_pod_replaces_its_jobs():

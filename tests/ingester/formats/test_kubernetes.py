@@ -31,6 +31,11 @@ def test_one_look_finds_all_that_a_pod_cannot_have():
     ]
 
 
+def test_a_grace_period_past_the_limit_is_refused_by_name_and_never_cut_short():
+    needs = needs_of(manifest("v1", "Pod", **pod_spec(terminationGracePeriodSeconds=86_400)))
+    assert list(fields(needs)) == ["spec.terminationGracePeriodSeconds"]
+
+
 def test_a_job_is_retried_by_replacing_its_pod():
     assert job_of(batch_job()).spec.max_retries == 6
     job = job_of(batch_job(pod_spec(restartPolicy="OnFailure"), backoffLimit=0, activeDeadlineSeconds=5))
