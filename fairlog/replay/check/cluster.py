@@ -1,9 +1,8 @@
-"""The books: everything that exists at one moment, and the few ways in which it changes."""
+"""The books on jobs and their pods at one moment, and the few ways in which they change."""
 
 from collections import Counter, defaultdict
 from weakref import WeakValueDictionary
 
-from fairlog.events.inputs import ForeignPodReported, NodeReported
 from fairlog.events.settings import PriorityClass, QueueSpec, Settings
 from fairlog.events.specs import Amounts, JobSpec, Task, gpu_fraction
 from fairlog.replay.check.devices import HELD, LIVE, OVERDUE, STOPPING
@@ -11,7 +10,6 @@ from fairlog.replay.check.model import (
     WHOLE_POOL,
     Account,
     Ask,
-    ForeignPod,
     Hold,
     Job,
     Kind,
@@ -23,18 +21,16 @@ from fairlog.replay.check.model import (
     total,
     without_gpu,
 )
+from fairlog.replay.check.site import Site
 
 
-class Cluster:
+class Cluster(Site):
     def __init__(self) -> None:
+        super().__init__()
         self.cycle = 0
         self.now_ms = 0
         self.resized_ms: int | None = None
         self.settings = Settings.initial()
-        self.floating: defaultdict[str, Tally] = defaultdict(Tally)  # by pool
-        self.nodes: dict[str, Node] = {}  # removed ones too, since their leases outlive them
-        self.silent: set[str] = set()  # executors
-        self.foreign: dict[str, ForeignPod] = {}
         self.jobs: dict[str, Job] = {}  # unfinished, or with pods
         self.kinds: dict[bytes, Kind] = {}
         self.ledgers: defaultdict[tuple[str, Account], Ledger] = defaultdict(Ledger)
@@ -48,10 +44,7 @@ class Cluster:
         self.holders: dict[Job, None] = {}
         self.shrunk: dict[Job, None] = {}  # jobs that lost a pod since gangs were last counted
         self.emptying: dict[Node, int] = {}  # nodes with stopping pods, and how many
-        self.changes = 0
-        self.changed: dict[Node, int] = {}  # each node's latest change, oldest first
         self._asks: WeakValueDictionary[tuple[tuple[Task, ...], int], Ask] = WeakValueDictionary()
-        self._open_capacity: dict[str, tuple[Tally, list[Node]]] = {}
 
     def class_of(self, kind: Kind) -> PriorityClass:
         return self.settings.classes.get(kind.spec.priority_class, PriorityClass())
@@ -68,34 +61,6 @@ class Cluster:
     def cordoned_queue(self, kind: Kind) -> str | None:
         return next((each.queue for each in kind.path if self.queue(each.queue).state == "cordoned"), None)
 
-    def closed_because(self, node: Node) -> str | None:
-        if node.removed:
-            return "is gone"
-        if node.cordoned:
-            return "is cordoned"
-        return "has a silent executor" if node.report.executor in self.silent else None
-
-    def capacity(self, pool: str, *, emptied: bool = False) -> Tally:
-        if pool not in self._open_capacity:
-            capacity, closed = Tally(), []
-            for node in self.nodes.values():
-                if node.pool != pool or node.removed:
-                    continue
-                if self.closed_because(node):
-                    closed.append(node)
-                else:
-                    capacity.add((r, max(0, amount - node.foreign[r])) for r, amount in node.allocatable.items())
-            self._open_capacity[pool] = capacity, closed
-        capacity, closed = self._open_capacity[pool]
-        capacity = Tally(capacity)
-        for node in () if emptied else closed:
-            capacity.add(node.live.items())
-            capacity.add(node.stopping.items())
-        capacity.update(self.floating[pool])
-        return capacity
-
-    # Settings, nodes and foreign pods
-
     def configure(self, settings: Settings) -> None:
         self.settings = settings
         self.floating = defaultdict(Tally, {pool: Tally(each) for pool, each in settings.config.floating_resources})
@@ -104,57 +69,9 @@ class Cluster:
         self._recount()
         self.reshaped(*self.nodes.values())
 
-    def report_node(self, report: NodeReported) -> None:
-        node = self.nodes.get(report.name)
-        if node is None:
-            node = self.nodes[report.name] = Node(report)
-            for pod in self.foreign.values():
-                if pod.report.node == node.name:
-                    node.foreign.add(pod.report.resources)
-        elif node.report == report and not node.removed:
-            return
-        executor = node.report.executor
-        node.describe(report)
-        self.forget_if_idle(executor)
-        self.reshaped(node)
-
-    def forget_if_idle(self, executor: str) -> None:
-        """An executor that has lost its last node is a new one when it next reports a node."""
-        if executor in self.silent and all(n.removed or n.report.executor != executor for n in self.nodes.values()):
-            self.silent.remove(executor)
-
     def reshaped(self, *nodes: Node) -> None:
-        """To be called when anything but the leases and holds of these nodes has changed."""
-        self._open_capacity.clear()
+        super().reshaped(*nodes)
         self.unadmitted = {kind: None for kinds in self.waiting.values() for kind in kinds if kind.pending}
-        for node in nodes:
-            self._touch(node)
-
-    def report_foreign(self, name: str, report: ForeignPodReported | None) -> None:
-        if old := self.foreign.get(name):
-            if old.report == report:
-                return
-            self.hold_for_foreign(old, None)
-            self._bind(self.foreign.pop(name).report, -1)
-        if report:
-            self.foreign[name] = ForeignPod(report)
-            self._bind(report, 1)
-
-    def hold_for_foreign(self, pod: ForeignPod, node: Node | None) -> None:
-        for each, sign in ((pod.held_on, -1), (node, 1)):
-            if each:
-                each.held.add(pod.report.resources, sign)
-        pod.held_on = node
-
-    def _bind(self, report: ForeignPodReported, sign: int) -> None:
-        if node := self.nodes.get(report.node):
-            node.foreign.add(report.resources, sign)
-            self.reshaped(node)
-
-    def _touch(self, node: Node) -> None:
-        self.changes += 1
-        self.changed.pop(node, None)
-        self.changed[node] = self.changes
 
     # Jobs
 

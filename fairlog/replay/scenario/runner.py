@@ -2,61 +2,33 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from itertools import islice, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 from fairlog.events.catalog import Row, tag_of
 from fairlog.events.decisions import JobLeased, JobPreempted, RequestRefused
 from fairlog.events.embedded import EmbeddedLog
-from fairlog.events.inputs import (
-    Configured,
-    ExecutorObserved,
-    ForeignPodGone,
-    JobsCancelled,
-    JobSubmitted,
-    NodeRemoved,
-    NodeReported,
-    PodsAdopted,
-)
-from fairlog.events.log import Stream
-from fairlog.events.records import Cycle, Heartbeat
-from fairlog.events.requests import ConfigRequest, Fault, QueueRequest, Request
-from fairlog.events.settings import Settings
-from fairlog.events.specs import Selector, pack_payload
-from fairlog.executors.simulated import SimulatedExecutor, stated_work
+from fairlog.events.records import Cycle
+from fairlog.events.requests import Fault
+from fairlog.executors.simulated import SimulatedExecutor
 from fairlog.ingester.files import Document, File, load_documents
 from fairlog.replay.scenario.decisions import differences
 from fairlog.replay.scenario.expectations import mismatches
 from fairlog.replay.scenario.format import (
     SETTLE,
-    ExecutorStep,
     ExpectStep,
-    ForeignPodStep,
-    JobsStep,
-    NodeStep,
     Scenario,
-    SubmitStep,
 )
-from fairlog.replay.scenario.groups import Groups
-from fairlog.replay.scenario.handover import hand_over
-from fairlog.replay.scenario.published import with_ids
 from fairlog.replay.scenario.references import check_references
 from fairlog.replay.scenario.result import CycleStep, Failure, ScenarioResult
 from fairlog.replay.scenario.spelling import START_MS
-from fairlog.replay.scenario.starting import StartingState
-from fairlog.replay.simulation.cluster import VirtualCluster, job_id_for
-from fairlog.replay.simulation.node_groups import NodeGroup, numbered
-from fairlog.scheduler.follower import Follower
-from fairlog.scheduler.state import State
+from fairlog.replay.scenario.stage import Stage
+from fairlog.replay.simulation.cluster import VirtualCluster
 
-EXECUTOR = "simulated"
 SETTLE_CYCLES = 100
 LEASED, PREEMPTED, REFUSED = tag_of(JobLeased), tag_of(JobPreempted), tag_of(RequestRefused)
-R = TypeVar("R", bound=Request)
 
 
 def run_scenario(source: File | Document | dict[str, Any], log_folder: Path | None = None) -> ScenarioResult:
@@ -69,7 +41,7 @@ def run_scenario(source: File | Document | dict[str, Any], log_folder: Path | No
             folder = log_folder or Path(stack.enter_context(TemporaryDirectory(prefix="fairlog-scenario-")))
             log = stack.enter_context(EmbeddedLog(folder, simulated=True))
             cluster = stack.enter_context(closing(VirtualCluster(log, START_MS, SimulatedExecutor(), "scenario")))
-            return _Runner(cluster).run(scenario)
+            return _Runner(cluster, scenario).run()
     except Fault as fault:
         raise document.bad_input(fault) from None
 
@@ -85,102 +57,34 @@ def _document(source: File | Document | dict[str, Any]) -> Document:
     return first
 
 
-def _changed(earlier: R | None, change: R) -> R:
-    given = {key: getattr(change, key) for key in change.model_fields_set}
-    return earlier.model_copy(update=given) if earlier else change
-
-
 class _Runner:
-    """Each kind of step is the method of that name."""
+    """Runs the cycles and judges the expectations. All other steps are the stage's."""
 
-    def __init__(self, cluster: VirtualCluster) -> None:
-        self._cluster = cluster
-        self._executor = cluster.executor
-        self._result = ScenarioResult([], [])
-        self._step = 0  # from 1
-        self._last_cycle = 0
-        self._groups = Groups()
-        self._job_ids: list[str] = []
-        self._cancelled: set[str] = set()
-        self._preempted: Counter[str] = Counter()  # since the last expect
-        self._nodes: dict[str, NodeGroup] = {}
-        self._foreign_pods: dict[str, ForeignPodStep] = {}
-        self._configuring: dict[int, int] = {}  # the origin of each `Configured` -> its step
-        self._beating = {EXECUTOR: True}  # by executor
-        self._named: set[str] = set()  # jobs whose id is their name
-        # Kept only if a step needs them:
-        self._is_exact = False
-        self._ids: dict[str, str] = {}  # of the other jobs, by name
-        self._names: dict[str, str] = {}
-        self._decided: list[Row] = []  # since the last expect
-
-    def run(self, scenario: Scenario) -> ScenarioResult:
+    def __init__(self, cluster: VirtualCluster, scenario: Scenario) -> None:
+        self._cluster, self._scenario = cluster, scenario
+        # Names and decisions are kept only if a step needs them.
         self._is_exact = any(s.publish or (s.expect and s.expect.decisions is not None) for s in scenario.steps)
-        if scenario.state:
-            self._open(scenario, scenario.state)
-        else:
-            self._configure(scenario.to_event())
-            for group in scenario.nodes:
-                self._report_nodes(group)
-        for step in scenario.steps:
-            self._step += 1
+        self._stage = Stage(cluster, keeps_names=self._is_exact)
+        self._result = ScenarioResult([], [])
+        self._preempted: Counter[str] = Counter()  # since the last expect
+        self._decided: list[Row] = []  # likewise
+
+    def run(self) -> ScenarioResult:
+        self._stage.set_up(self._scenario)
+        for step in self._scenario.steps:
+            self._stage.step += 1
             kind, value = step.action
-            getattr(self, kind)(value)
+            getattr(self if kind in ("cycle", "expect") else self._stage, kind)(value)
         self._cluster.write()
         return self._result
-
-    def submit(self, step: SubmitStep) -> None:
-        depends_on = tuple(job_id for name in step.depends_on for job_id in self._dependencies(name))
-        job_ids = [job_id_for(number) for number in self._groups.add(step.name, step.size)]
-        self._job_ids += job_ids
-        spec, payload = step.spec(), step.payload()
-        packed, command = spec.pack(), step.command or ("simulated",)
-        placed = step.running_on or []
-        nodes: Iterator[str] = repeat(placed) if isinstance(placed, str) else iter(placed)
-        tasks = [number for number, task in enumerate(spec.tasks) for _ in range(task.replicas)] if placed else []
-        for job_id, name in zip(job_ids, numbered(step.name, step.count), strict=True):
-            if self._is_exact:
-                self._ids[name], self._names[job_id] = job_id, name
-            payload["command"] = (*command, name)
-            client_id = step.client_id and step.client_id + name.removeprefix(step.name)
-            self._cluster.publish(
-                JobSubmitted(
-                    job_id,
-                    name,
-                    packed,
-                    pack_payload(payload),
-                    step.priority,
-                    client_id,
-                    depends_on,
-                    step.job_set,
-                    step.labels,
-                )
-            )
-            if step.duration is not None or step.time_limit:
-                self._executor.work[job_id] = stated_work(spec, step.duration)
-            if tasks and (pods := tuple(zip(tasks, nodes, strict=False))):
-                self._cluster.publish(PodsAdopted(job_id, pods, self._cluster.now))
-                self._executor.adopt(job_id, len(pods), self._cluster.now)
-
-    def publish(self, event: Row, time_ms: int | None = None) -> None:
-        event = with_ids(event, self._ids)
-        if isinstance(event, JobSubmitted):
-            self._name_job(event.job_id)
-        elif isinstance(event, NodeReported):
-            event = event._replace(executor=event.executor or EXECUTOR)
-            self._beating.setdefault(event.executor, self._beating[EXECUTOR])
-        elif isinstance(event, ExecutorObserved):
-            self._beating[event.executor] = event.status == "alive"
-        hand_over(self._executor, event, self._cluster.now)
-        self._cluster.publish(event, time_ms)
 
     def cycle(self, count: int | str) -> None:
         cycles = leases = preemptions = 0
         cpu_s = wall_s = 0.0
         for _ in range(count if isinstance(count, int) else SETTLE_CYCLES):
-            self._let_pass(0)
+            self._stage.let_pass(0)
             self._cluster.write()
-            self._beat()
+            self._stage.beat()
             cpu_before, wall_before = time.process_time(), time.perf_counter()
             cycle = self._cluster.scheduler.run_cycle()
             cpu_s += time.process_time() - cpu_before
@@ -197,115 +101,19 @@ class _Runner:
         self._result.cycle_steps.append(CycleStep(cycles, leases, preemptions, cpu_s, wall_s))
 
     def expect(self, step: ExpectStep) -> None:
-        for mismatch in mismatches(step, self._state(), self._groups, self._job_ids, self._preempted):
+        stage = self._stage
+        for mismatch in mismatches(step, stage.state(), stage.groups, stage.job_ids, self._preempted):
             self._failed(*mismatch)
         if step.decisions is not None:
-            for difference in differences(step.decisions, self._decided, self._name_of):
+            for difference in differences(step.decisions, self._decided, stage.name_of):
                 self._failed(*difference)
         self._preempted.clear()
         self._decided.clear()
 
-    def finish(self, step: JobsStep) -> None:
-        for job_id in self._oldest_running(step):
-            self._executor.finish(job_id, self._cluster.now)
-        self._cluster.publish_reports()
-
-    def fail(self, step: JobsStep) -> None:
-        for job_id in self._oldest_running(step):
-            self._executor.fail_one_pod(job_id, self._cluster.now)
-        self._cluster.publish_reports()
-
-    def cancel(self, step: JobsStep) -> None:
-        chosen = self._oldest_running(step)
-        if len(chosen) != step.count:
-            state = self._state()
-            waiting = (job_id for job_id in self._uncancelled(step) if state.job_state(job_id) in ("pending", "queued"))
-            chosen += islice(waiting, None if step.count is None else step.count - len(chosen))
-        for job_id in chosen:
-            self._cluster.publish(JobsCancelled(Selector((job_id,))))
-        self._cancelled.update(chosen)
-
-    def advance(self, span_ms: int) -> None:
-        self._let_pass(span_ms)
-        self._beat()
-        self._cluster.scheduler.heartbeats.listen()
-
-    def restart(self, downtime_ms: int) -> None:
-        if downtime_ms:
-            self.advance(downtime_ms)
-        self._cluster.restart_scheduler()
-
-    def config(self, step: ConfigRequest) -> None:
-        self._configure(Configured(step.to_change()))
-
-    def queue(self, step: QueueRequest) -> None:
-        self._configure(step.to_event())
-
-    def node(self, step: NodeStep) -> None:
-        if not step.removed:
-            self._report_nodes(step)
-            return
-        for name in numbered(step.name, step.count):
-            self._cluster.publish(NodeRemoved(name))
-
-    def foreign_pod(self, step: ForeignPodStep) -> None:
-        pod = self._foreign_pods[step.name] = _changed(self._foreign_pods.get(step.name), step)
-        self._cluster.publish(ForeignPodGone(pod.name) if step.gone else pod.to_event())
-
-    def executor(self, step: ExecutorStep) -> None:
-        if step.start_pods is not None:
-            self._executor.start_pods = step.start_pods
-        if step.stop_pods is not None:
-            self._executor.stop_pods = step.stop_pods
-        if step.heartbeats is not None:
-            self._beating = dict.fromkeys(self._beating, step.heartbeats)
-
-    def _open(self, scenario: Scenario, state: StartingState) -> None:
-        self._nodes = {node.name: node for group in scenario.nodes for node in group.nodes()}
-        for pod in state.foreign_pods:
-            self._foreign_pods[pod.name] = ForeignPodStep.model_construct(**vars(pod))
-        nodes = [node.to_event() for node in self._nodes.values()]
-        opening = state.opening(Settings.initial().changed(*scenario.to_event()[:2]), nodes)
-        earliest = min((pod.leased_at for job in state.jobs for pod in job.pods), default=START_MS)
-        for event in opening.events():
-            self._configuring[self._cluster.published] = 0
-            self.publish(event, earliest)
-        for job in state.finished:
-            self._name_job(job.name)
-
-    def _name_job(self, name: str) -> None:
-        if name not in self._named:
-            self._named.add(name)
-            self._groups.add(name, 1)
-            self._job_ids.append(name)
-
-    def _name_of(self, kind: str, name: str) -> str:
-        return self._names.get(name, name)
-
-    def _configure(self, change: Configured) -> None:
-        self._configuring[self._cluster.published] = self._step
-        self._cluster.publish(change)
-
-    def _report_nodes(self, group: NodeGroup) -> None:
-        for change in group.nodes():
-            node = self._nodes[change.name] = _changed(self._nodes.get(change.name), change)
-            self.publish(node.to_event())
-
-    def _dependencies(self, name: str) -> list[str]:
-        """A name that no earlier step submits is left for the scheduler, as a client id."""
-        return [self._job_ids[number] for numbers in self._groups.find(name) for number in numbers] or [name]
-
-    def _let_pass(self, span_ms: int) -> None:
-        self._cluster.move_to(self._cluster.now + span_ms)
-
-    def _beat(self) -> None:
-        if beats := [Heartbeat(name, self._last_cycle).pack() for name, beating in self._beating.items() if beating]:
-            self._cluster.log.append(Stream.CONTROL, beats)
-
     def _observe(self, cycle: Cycle) -> tuple[int, int]:
         """The pods that it leased and preempted."""
         self._cluster.observe(cycle)
-        self._last_cycle = cycle.number
+        self._stage.last_cycle = cycle.number
         if self._is_exact:
             self._decided += cycle.decisions
         leased = preempted = 0
@@ -315,28 +123,10 @@ class _Runner:
             elif row[-1] == PREEMPTED:
                 preempted += len(row[1])
                 self._preempted[row[0]] += len(row[1])
-            elif row[-1] == REFUSED and (refusal := RequestRefused._make(row)).origin in self._configuring:
-                step = self._configuring[refusal.origin]
+            elif row[-1] == REFUSED and (refusal := RequestRefused._make(row)).origin in self._stage.configuring:
+                step = self._stage.configuring[refusal.origin]
                 raise Fault(f"the scheduler refused this: {refusal.reason}", *(("steps", step - 1) if step else ()))
         return leased, preempted
 
-    def _uncancelled(self, step: JobsStep) -> Iterator[str]:
-        job_ids = (self._job_ids[number] for number in self._groups.numbers(step.job))
-        return (job_id for job_id in job_ids if job_id not in self._cancelled)
-
-    def _oldest_running(self, step: JobsStep) -> list[str]:
-        """By the time of their lease, then by submission."""
-        self._let_pass(0)
-        attempts = self._executor.attempts
-        running = [job_id for job_id in self._uncancelled(step) if job_id in attempts]
-        return sorted(running, key=lambda job_id: attempts[job_id].leased_at)[: step.count]
-
-    def _state(self) -> State:
-        if not self._cluster.has_unread:
-            return self._cluster.scheduler.state
-        self._cluster.write()
-        with closing(Follower(self._cluster.log)) as follower:
-            return follower.preview(self._cluster.now)
-
     def _failed(self, subject: str, expected: str, actual: str) -> None:
-        self._result.failures.append(Failure(self._step, subject, expected, actual))
+        self._result.failures.append(Failure(self._stage.step, subject, expected, actual))
