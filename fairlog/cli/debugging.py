@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 CycleOption = Annotated[int | None, typer.Option("--cycle", metavar="N", help="As of this cycle. Default: the last.")]
 AtOption = Annotated[
     str | None,
-    typer.Option("--at", metavar="TIME", help='As of a date, a time (UTC unless it has a zone), or "2h ago".'),
+    typer.Option(
+        "--at", metavar="TIME", help='As of a date, a time such as 03:00 (UTC unless it has a zone), or "2h ago".'
+    ),
 ]
 FromOption = Annotated[str | None, typer.Option("--from", metavar="N|TIME", help="From this cycle or time.")]
 ToOption = Annotated[str | None, typer.Option("--to", metavar="N|TIME", help="Up to this cycle or time.")]

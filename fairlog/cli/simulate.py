@@ -43,10 +43,13 @@ def simulate(
         str | None, typer.Option(metavar="FILE", help="`nodes:` as in a scenario, or Armada's or Alibaba's nodes.")
     ] = None,
     config: Annotated[
-        str | None, typer.Option(metavar="FILE", help="`config:` and `queues:`, or an Armada scheduling config.")
+        str | None, typer.Option(metavar="FILE", help="Queues and configuration, as for `fairlog apply`.")
     ] = None,
     columns: Annotated[
         str | None, typer.Option(metavar="NAME,...", help="The columns of a file with no header.")
+    ] = None,
+    time_format: Annotated[
+        str | None, typer.Option(metavar="FORMAT", help="For times that are not ISO 8601, as in '%d/%m/%Y %H:%M'.")
     ] = None,
     skip_unreadable: Annotated[
         bool, typer.Option("--skip-unreadable", help="Count rows that cannot be read, instead of stopping at one.")
@@ -77,7 +80,9 @@ def simulate(
     folder = new_folder(log) if log else None
     names = [name.strip() for name in columns.replace("|", ",").split(",")] if columns else None
     with progress("Reading the trace"):
-        trace = read_trace(file, names, skip_unreadable=skip_unreadable, applications=applications)
+        trace = read_trace(
+            file, names, skip_unreadable=skip_unreadable, applications=applications, time_format=time_format
+        )
     if report_progress:
         trace.report_progress()
     cluster = read_node_file(node_file, trace.notes) if node_file else like_nodes(trace, nodes, resources)

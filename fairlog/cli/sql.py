@@ -65,7 +65,16 @@ def audit(
         str | None,
         typer.Option("--since", "--from", metavar="TIME", help='The period\'s start: a date, a time or "2h ago".'),
     ] = None,
-    until: Annotated[str | None, typer.Option("--until", "--to", metavar="TIME", help="The period's end.")] = None,
+    until: Annotated[
+        str | None, typer.Option("--until", "--to", metavar="TIME", help="The period's end, which is not part of it.")
+    ] = None,
+    period: Annotated[
+        str | None, typer.Option("--period", metavar="PERIOD", help='A year, month or day: 2026-03, "last month".')
+    ] = None,
+    zone: Annotated[
+        str | None,
+        typer.Option("--zone", metavar="ZONE", help="Where days and months begin, as in Europe/Berlin. Default: UTC."),
+    ] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="The moment in question. Default: now.")] = None,
     queue: Annotated[
         str | None, typer.Option("--queue", "-q", metavar="NAME", help="Only this queue and those below it.")
@@ -85,7 +94,16 @@ def audit(
     from fairlog.projections import audits
     from fairlog.projections.query import Session
 
-    flags = {"since": since, "until": until, "at": at, "queue": queue, "job": job, "node": node}
+    flags = {
+        "since": since,
+        "until": until,
+        "period": period,
+        "zone": zone,
+        "at": at,
+        "queue": queue,
+        "job": job,
+        "node": node,
+    }
     given = pairs("--param", parameters) | {key: value for key, value in flags.items() if value is not None}
     _check_output(output)
     if name is None:

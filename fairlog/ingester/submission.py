@@ -118,8 +118,16 @@ def of_events(source: Source, sender: str, stream: Stream | None = None) -> Subm
 
 
 def of_config(source: Source, sender: str) -> Submission:
-    """One change, whatever the number of files, so that it is taken whole. Later files win, key by key."""
-    conversion = _complete(convert(_documents(source, load_documents), APPLY, {}))
+    conversion = convert_config(source)
+    return _noted(Submission([as_event(one_change(conversion), "configured", {})], sender), conversion)
+
+
+def convert_config(source: Source) -> Conversion:
+    return _complete(convert(_documents(source, load_documents), APPLY, {}))
+
+
+def one_change(conversion: Conversion) -> Document:
+    """Whatever the number of files, so that it is taken whole. Later files win, key by key."""
     documents = [each.document for each in conversion.requests]
     for document in documents:
         if document.parse(ConfigFile) == ConfigFile():
@@ -136,7 +144,7 @@ def of_config(source: Source, sender: str) -> Submission:
                 queues.setdefault(str(keys["name"]), {}).update(_set_keys(keys))
         merged = {"config": config | {"priority_classes": classes}, "queues": list(queues.values())}
         documents = [Document(merged, " and ".join(dict.fromkeys(each.place for each in documents if each.place)))]
-    return _noted(Submission([as_event(documents[0], "configured", {})], sender), conversion)
+    return documents[0]
 
 
 def _set_keys(keys: dict[str, Any] | None) -> dict[str, Any]:

@@ -95,8 +95,8 @@ def whatif(
 ) -> object:
     if isinstance(change, str):
         text = change.encode(errors="replace").decode()  # JSON can spell halves of characters, and YAML cannot
-        change = parse_documents("change", text)[0].data if text.strip() else {}
-    if not isinstance(change, dict):  # text would be taken for the name of a file
+        change = parse_documents("change", text) if text.strip() else {}
+    elif not isinstance(change, dict):  # text in a list would be taken for the name of a file
         raise BadInput("change: expected keys and values: config, queues or nodes")
     found = history.whatif(change, cycle, at, **nodes)
     differences = [each._asdict() for each in found.differences[:limit]]

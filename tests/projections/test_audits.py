@@ -132,6 +132,23 @@ def test_idle_gpus(audit):
     assert audit("idle-gpus", "rule idle_gpu_hours", since=hour(13), until=hour(15)) == [("room", 1 + 2)]
 
 
+def test_days_and_periods_follow_the_zone(audit):
+    # In Tokyo the second day begins at hour 15.
+    tokyo = {"zone": "Asia/Tokyo"}
+    assert audit("gpu-hours", "user gpu_hours", period="2026-03-02", queue="b", **tokyo) == [("ann", 60), ("bob", 16)]
+    assert audit("gpu-hours", "user gpu_hours", since="2026-03-02", queue="b", **tokyo) == [("ann", 60), ("bob", 16)]
+    assert audit("use-and-share", "day hours", queue="a", since=hour(8 + 9), **tokyo) == [(FIRST, 6), (SECOND, 11)]
+    assert audit("idle-gpus", "day rule hours", **tokyo) == [
+        (FIRST, "room", 15 - 10),
+        (SECOND, "queue_cordoned", 4),
+        (SECOND, "rate_cap", 2),
+        (SECOND, "room", 20 - 15),
+    ]
+    assert audit("gpu-hours", "user", period="2026-02") == []
+    with pytest.raises(BadInput, match="not both"):
+        audit("gpu-hours", "user", period="2026-03", since=hour(1))
+
+
 def test_quota_holders(audit, session):
     columns = "job_id status leased_pods started_pods gpu"
     assert audit("quota-holders", columns, queue="b") == [("long", "running", 1, 1, 4)]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from fairlog.events.requests.fields import Name
 from fairlog.ingester.files import Document
-from fairlog.ingester.formats import adaptdl, armada, kubernetes
+from fairlog.ingester.formats import adaptdl, armada, armada_config, kubernetes
 from fairlog.ingester.formats.conversion import Conversion, Converted
 from fairlog.ingester.formats.reading import REQUIRED, Part
 from fairlog.ingester.formats.volcano import cluster, flow
@@ -36,6 +36,7 @@ def _unknown_kind(root: Part, conversion: Conversion) -> None:
 
 OWN_JOB, OWN_CONFIG = Format(SUBMIT), Format(APPLY)
 ARMADA_JOBS = Format(SUBMIT, any_case=True)
+ARMADA_CONFIG = Format(APPLY, armada_config.configuration, any_case=True)
 KINDS = {
     ("v1", "Pod"): Format(SUBMIT, kubernetes.pod),
     ("batch/v1", "Job"): Format(SUBMIT, kubernetes.job),
@@ -61,7 +62,7 @@ def _format_of(data: Any, command: str) -> Format:
     if not _RUNNABLE.isdisjoint(data) and "apiVersion" not in data:
         return OWN_JOB if command == SUBMIT or _SIGNS.isdisjoint(data) else own
     if _SIGNS.isdisjoint(data):
-        return own
+        return own if armada_config.SIGNS.isdisjoint(data) else ARMADA_CONFIG
     if "config" in data or "queues" in data:
         return OWN_CONFIG
     if not _ARMADA_SIGNS.isdisjoint(data):

@@ -38,6 +38,7 @@ def find_audit(name: str) -> Audit:
     sql = (Path(__file__).parent / f"{name}.sql").read_text()
     question, *note = heading(sql)
     used = _PARAMETER.findall(sql)
+    used += ["period", "zone"] if "since" in used else []
     return Audit(name, question, " ".join(note), tuple(each for each in PARAMETERS if each in used), sql)
 
 

@@ -1,5 +1,5 @@
 -- When were GPUs idle while jobs waited, and why?
--- Day by day in UTC, for each rule that kept a job that wants GPUs waiting. Time under two rules counts for both.
+-- Day by day, for each rule that kept a job that wants GPUs waiting. Time under two rules counts for both.
 WITH idle AS (
     SELECT
         pool,
@@ -25,10 +25,16 @@ WITH idle AS (
     WHERE change <> 0 AND waiting IN (0, change)
     QUALIFY waiting > 0
 ), days AS (
-    SELECT *, unnest(range(date_trunc('day', start), stop, INTERVAL 1 DAY)) AS day FROM spells
+    SELECT *, unnest(range(date_trunc('day', to_local(start, $zone)), to_local(stop, $zone), INTERVAL 1 DAY)) AS day
+    FROM spells
 ), ends AS (
     -- What was idle during a spell is the running total at its end, less that at its start.
-    SELECT day, pool, rule, unnest([greatest(start, day), least(stop, day + INTERVAL 1 DAY)]) AS moment, unnest([-1, 1]) AS sign
+    SELECT
+        day,
+        pool,
+        rule,
+        unnest([greatest(start, to_utc(day, $zone)), least(stop, to_utc(day + INTERVAL 1 DAY, $zone))]) AS moment,
+        unnest([-1, 1]) AS sign
     FROM days, (SELECT DISTINCT pool FROM pool_usage)
 )
 SELECT

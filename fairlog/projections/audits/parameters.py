@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any
 
 from fairlog.errors import BadInput
 from fairlog.projections.lookup import find_job
-from fairlog.projections.moments import parse_moment, to_ms, to_timestamp
+from fairlog.projections.moments import parse_moment, parse_period, parse_zone, to_ms, to_timestamp
 from fairlog.projections.query import Session
 from fairlog.projections.schema import literal
 
 PARAMETERS = {
     "since": "The period's start. Default: the beginning.",
     "until": "The period's end, which is not part of it. Default: none.",
+    "period": "Instead of both: a year, a month or a day, as in `2026-03` or `last month`.",
+    "zone": "The time zone of days, of `period` and of times that name none, as in `Europe/Berlin`. Default: UTC.",
     "at": "The moment in question. Default: now.",
     "queue": "Only this queue and those below it.",
     "job": "A job's id or name.",
@@ -35,10 +37,8 @@ _KNOWN = {
 
 def literals(given: dict[str, Any], now_ms: int, session: Session | None, needs_job: bool) -> dict[str, str]:
     """SQL for every parameter. With a session, names are checked against the log."""
-    times = {"since": datetime(1, 1, 1), "until": datetime(9999, 1, 1), "at": "now", "now": "now"}
-    moments = {key: _moment(key, given.get(key, default), now_ms) for key, default in times.items()}
-    if moments["since"] >= moments["until"]:
-        raise BadInput("since: the period must begin before it ends")
+    zone = parse_zone(str(given.get("zone", "UTC")))
+    moments = _moments(given, now_ms, zone)
     names = {key: str(given[key]) if key in given else None for key in ("queue", "node", "job")}
     if session:
         for key, query in _KNOWN.items():
@@ -51,6 +51,7 @@ def literals(given: dict[str, Any], now_ms: int, session: Session | None, needs_
     return {
         **{key: f"TIMESTAMP '{moment}'" for key, moment in moments.items()},
         **{key: "NULL::VARCHAR" if name is None else literal(name) for key, name in names.items()},
+        "zone": literal(str(zone)),
         "rows": _count(given.get("rows", 100)),
         "rates": _rates(given.get("rates", {})),
         "model_label": _label(given.get("model_label", "nvidia.com/gpu.product")),
@@ -58,9 +59,23 @@ def literals(given: dict[str, Any], now_ms: int, session: Session | None, needs_
     }
 
 
-def _moment(key: str, value: object, now_ms: int) -> datetime:
+def _moments(given: dict[str, Any], now_ms: int, zone: tzinfo) -> dict[str, datetime]:
+    now = to_timestamp(now_ms)
+    moments = {"since": datetime(1, 1, 1), "until": datetime(9999, 1, 1), "at": now, "now": now}
+    moments |= {key: _moment(key, given[key], now_ms, zone) for key in moments if key in given}
+    if "period" in given:
+        if "since" in given or "until" in given:
+            raise BadInput("period: give this, or since and until, not both")
+        moments["since"], moments["until"] = map(to_timestamp, parse_period(str(given["period"]), now_ms, zone))
+    if moments["since"] >= moments["until"]:
+        raise BadInput("since: the period must begin before it ends")
+    return moments
+
+
+def _moment(key: str, value: object, now_ms: int, zone: tzinfo) -> datetime:
     try:
-        return to_timestamp(to_ms(value) if isinstance(value, datetime) else parse_moment(str(value), now_ms))
+        time_ms = to_ms(value, zone) if isinstance(value, datetime) else parse_moment(str(value), now_ms, zone)
+        return to_timestamp(time_ms)
     except BadInput as error:
         raise BadInput(f"{key}: {error}") from None
 

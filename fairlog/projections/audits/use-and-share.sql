@@ -1,13 +1,15 @@
 -- How did each queue's use compare with its share over time?
--- Day by day in UTC, averaged over the hours in which the queue had jobs.
+-- Day by day, averaged over the hours in which the queue had jobs.
 WITH stretches AS (
     SELECT *, greatest(time, $since) AS start, least(coalesce(until, $now), $until) AS stop
     FROM queue_shares
     WHERE (share > 0 OR fair_share > 0) AND in_queue(queue, $queue)
 ), days AS (
-    SELECT *, unnest(range(date_trunc('day', start), stop, INTERVAL 1 DAY)) AS day FROM stretches WHERE start < stop
+    SELECT *, unnest(range(date_trunc('day', to_local(start, $zone)), to_local(stop, $zone), INTERVAL 1 DAY)) AS day
+    FROM stretches
+    WHERE start < stop
 ), parts AS (
-    SELECT *, hours_within(start, stop, day, day + INTERVAL 1 DAY) AS span FROM days
+    SELECT *, hours_within(start, stop, to_utc(day, $zone), to_utc(day + INTERVAL 1 DAY, $zone)) AS span FROM days
 )
 SELECT
     day::DATE AS day,

@@ -1,5 +1,9 @@
 CREATE OR REPLACE MACRO hours_within(start, stop, since, until) AS
     greatest(epoch_ms(least(stop, until)) - epoch_ms(greatest(start, since)), 0) / 3.6e6;
+CREATE OR REPLACE MACRO to_local(time, zone) AS
+    CASE WHEN zone = 'UTC' THEN time ELSE timezone(zone, timezone('UTC', time)) END;
+CREATE OR REPLACE MACRO to_utc(time, zone) AS
+    CASE WHEN zone = 'UTC' THEN time ELSE timezone('UTC', timezone(zone, time)) END;
 CREATE OR REPLACE MACRO in_queue(name, wanted) AS
     wanted IS NULL OR name = wanted OR name IN (
         SELECT below.queue FROM stored.queue_changes AS below GROUP BY below.queue

@@ -39,14 +39,20 @@ def explain(
         rival = Story(session, find_job(session.run, versus, moment.cycle), moment) if versus is not None else None
         told = Explanation(story.job.job_id, story.job.name, story.state, moment.cycle, as_datetime(moment.time_ms))
         told.story = story.entries()
+        later = [] if is_present else story.next_preemption()
     if rival:
         if rival.job == story.job:
             raise BadInput("--versus: name another job than the one to explain")
         told.versus, told.sections[f"Versus {rival.job.name}"] = explain_versus(timeline, moment, story, rival)
     status = _status(told, timeline, moment, story)
-    told.summary = f"Job {told.name} ({told.job_id}) {status}"
+    told.summary = f"{_title(told.name, told.job_id)} {status}"
     told.sections[f"Its story, up to cycle {moment.cycle} (times in UTC)"] = story_lines(told.story)
+    told.sections["Later"] = later
     return told
+
+
+def _title(name: str, job_id: str) -> str:
+    return f"Job {name} ({job_id})" if name not in ("", job_id) else f"Job {job_id}"
 
 
 def _status(told: Explanation, timeline: Timeline, moment: Moment, story: Story) -> str:
@@ -106,5 +112,5 @@ def _unread(timeline: Timeline, word: str) -> Explanation | None:
     if not row:
         return None
     cause = "the next cycle will" if log.has_scheduler() else "no scheduler is running, and `fairlog up` starts one"
-    summary = f"Job {row[1] or row[0]} ({row[0]}) is stored, but no cycle has read it yet: {cause}."
+    summary = f"{_title(row[1], row[0])} is stored, but no cycle has read it yet: {cause}."
     return Explanation(row[0], row[1], "stored", last.number if last else 0, as_datetime(timeline.now_ms), summary)

@@ -13,7 +13,7 @@ from fairlog.projections.query import Session
 from fairlog.replay.explain.explanation import Facts
 from fairlog.replay.narration import Name, narrate, wait_phrase
 from fairlog.replay.timeline import Moment
-from fairlog.replay.words import as_datetime, count, listing, request, span
+from fairlog.replay.words import as_datetime, count, listing, request, span, when
 
 FIRST_SHOWN, LAST_SHOWN = 4, 12
 BRIEF_MS = 100  # a shorter wait is left out
@@ -40,6 +40,10 @@ _VICTIMS = """
 SELECT cycle, epoch_ms(min(time)) AS time_ms, list(victim_job_id ORDER BY position) AS victims,
     list(DISTINCT rule) AS rules
 FROM preemptions WHERE claimant_job_number = $number AND cycle BETWEEN $first AND $last GROUP BY cycle
+"""
+_NEXT_PREEMPTION = """
+SELECT cycle, epoch_ms(time) AS time_ms FROM preemptions
+WHERE victim_job_number = $number AND cycle > $last ORDER BY cycle LIMIT 1
 """
 _RESTARTS = decisions.JobRequeued, decisions.JobResized
 
@@ -98,6 +102,13 @@ class Story:
     def ran_ms(self) -> int:
         pairs = zip(self.states, self.states[1:], strict=False)
         return sum(after["time_ms"] - before["time_ms"] for before, after in pairs if before["state"] == "running")
+
+    def next_preemption(self) -> list[str]:
+        """People round: a job that "died at 03:00" may have run until 03:02."""
+        if self.state != "running":
+            return []
+        rows = self._session.run(_NEXT_PREEMPTION, {"number": self.job.number, "last": self._moment.cycle}).to_pylist()
+        return [f"It was next preempted at {when(row['time_ms'])}; --cycle {row['cycle']} says why." for row in rows]
 
     def entries(self) -> list[Facts]:
         """In order, each with its cycle, time, type and text."""
@@ -175,7 +186,7 @@ def story_lines(entries: list[Facts]) -> list[str]:
     if len(lines) > FIRST_SHOWN + LAST_SHOWN + 1:
         types = Counter(each["type"] for each in entries[FIRST_SHOWN:-LAST_SHOWN])
         preempted = f", with {count(types['job_preempted'], 'preemption')}" if types["job_preempted"] else ""
-        lines[FIRST_SHOWN:-LAST_SHOWN] = [f"... {types.total():,} more{preempted}; --format json lists them"]
+        lines[FIRST_SHOWN:-LAST_SHOWN] = [f"... {types.total():,} more{preempted}; --at or --format json shows them"]
     return lines
 
 

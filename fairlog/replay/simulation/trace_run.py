@@ -12,32 +12,40 @@ from fairlog.events.requests import ConfigFile
 from fairlog.events.settings import Settings
 from fairlog.events.specs import JobSpec, pack_payload
 from fairlog.executors.simulated import SimulatedExecutor, Work
-from fairlog.ingester.files import load_documents
+from fairlog.ingester.files import Document, load_documents
+from fairlog.ingester.formats import armada_config
+from fairlog.ingester.submission import convert_config
 from fairlog.replay.simulation import engine
 from fairlog.replay.simulation.cluster import VirtualCluster, job_id_for
 from fairlog.replay.simulation.engine import Arrival
 from fairlog.replay.simulation.nodes import Fitter
 from fairlog.replay.simulation.summary import SimulatedJob, Summary, Tally
-from fairlog.replay.traces import armada
 from fairlog.replay.traces.model import Trace
 
 
 def settings_for(trace: Trace, config_file: str | None) -> Settings:
-    """The trace's own queues and classes, and over them those of the file: fairlog's, or Armada's."""
+    """The trace's own queues and classes, and over them those of any file that `apply` takes."""
     queues = tuple({"name": name} for name in sorted({job.spec.queue for job in trace.jobs}))
     settings = Settings.initial().changed({}, queues)
     if trace.settings:
         settings = settings.changed(trace.settings.config, trace.settings.queues)
-    for document in load_documents(config_file) if config_file else ():
-        if armada.is_config(document.data):
-            change = armada.read_config(document, trace.notes)
-        else:
+    if config_file:
+        conversion = convert_config(list(map(_as_armadas_simulator, load_documents(config_file))))
+        trace.notes += map(str, conversion.notes)
+        for document, _, _ in conversion.requests:
             change = document.parse(ConfigFile).to_event()
-        try:
-            settings = settings.changed(change.config, change.queues)
-        except BadInput as error:
-            raise BadInput(f"{document.place}: {error}") from None
+            try:
+                settings = settings.changed(change.config, change.queues)
+            except BadInput as error:
+                raise BadInput(f"{document.place}: {error}") from None
     return settings
+
+
+def _as_armadas_simulator(document: Document) -> Document:
+    """It protects no share unless its file says so."""
+    if isinstance(document.data, dict) and armada_config.CLASSES in document.data:
+        return document._replace(data={armada_config.PROTECTED: 0} | document.data)
+    return document
 
 
 def simulate(

@@ -2,14 +2,13 @@
 
 import random
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
 from fairlog.events.inputs import Configured, NodeReported
 from fairlog.events.requests import Duration, Fault, LabelMap, Name, Request, Resources, limits
-from fairlog.events.requests.base import shown
-from fairlog.events.requests.fields import Int32, Line, NameOrEmpty, Natural, Number, PodResources, PositiveNumber, Word
+from fairlog.events.requests.fields import Line, NameOrEmpty, Natural, PodResources, PositiveNumber, Word
 from fairlog.events.requests.placement import AffinityRequest, Taints, Tolerations
 from fairlog.events.specs import DEFAULT, JobSpec, Task
 from fairlog.ingester.files import Document
@@ -109,21 +108,6 @@ class Clusters(Request):
     pendingDelayDistribution: Distribution | None = None
 
 
-class PriorityClass(Request):
-    priority: Int32 = 0
-    preemptible: bool = False
-
-
-class SchedulingConfig(Request):
-    priorityClasses: dict[Name, PriorityClass] = Field(default_factory=dict)
-    defaultPriorityClassName: NameOrEmpty = ""
-    protectedFractionOfFairShare: Number = (0, 1)
-
-
-def is_config(data: Any) -> bool:
-    return isinstance(data, dict) and not SchedulingConfig.known_keys.isdisjoint(data)
-
-
 def read_workload(document: Document, trace: Trace) -> None:
     trace.format, trace.splits_wide_jobs = "Armada workload", False
     workload = document.parse(Workload)
@@ -198,16 +182,3 @@ def read_nodes(document: Document, notes: list[str]) -> list[NodeReported]:
         for number, template in enumerate(cluster.nodeTemplates)
         for index in range(template.number)
     ]
-
-
-def read_config(document: Document, notes: list[str]) -> Configured:
-    used = {key: value for key, value in document.data.items() if key in SchedulingConfig.known_keys}
-    if ignored := [shown(str(key)) for key in document.data if key not in used]:
-        notes.append(f"{document.place}: keys ignored: {', '.join(ignored)}")
-    given = document._replace(data=used).parse(SchedulingConfig)
-    classes = {name: each.model_dump() for name, each in given.priorityClasses.items()}
-    if given.defaultPriorityClassName in classes:
-        classes[DEFAULT] = classes[given.defaultPriorityClassName]
-    return Configured(
-        {"priority_classes": classes, "protected_fraction_of_fair_share": given.protectedFractionOfFairShare}
-    )

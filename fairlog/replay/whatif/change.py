@@ -11,7 +11,8 @@ from fairlog.events.catalog import Row, typed
 from fairlog.events.inputs import Configured, NodeRemoved, NodeReported
 from fairlog.events.requests import ConfigFile, Fault
 from fairlog.events.settings import Settings
-from fairlog.ingester.files import Document, File, load_documents
+from fairlog.ingester.files import Document, File
+from fairlog.ingester.submission import convert_config, one_change
 from fairlog.replay.limits import MAX_NODES
 from fairlog.replay.scenario.format import NodeStep
 from fairlog.replay.settings import setting_changes
@@ -32,7 +33,7 @@ class Change:
     def __init__(
         self, source: Source = None, add_nodes: int = 0, like: str | None = None, remove_nodes: Sequence[str] = ()
     ) -> None:
-        self._document = _document(source)
+        self._document, self._notes = _document(source)
         self._file = self._document.parse(ChangeFile)
         if not 0 <= add_nodes + sum(group.count or 1 for group in self._file.nodes) <= MAX_NODES or add_nodes < 0:
             raise BadInput(f"a what-if may add or change from 0 to {MAX_NODES:,} nodes")
@@ -65,6 +66,7 @@ class Change:
             *(f"{count(number, 'more node')} of {amounts(shape)}" for shape, number in shapes.items()),
             *([f"changes to node {listing(self._changed)}"] if self._changed else []),
             *([f"without node {listing(self._removed)}"] if self._removed else []),
+            *(f"note: {note}" for note in self._notes),
         ]
 
     def refuse(self, reason: str) -> BadInput:
@@ -108,13 +110,11 @@ class Change:
                     self._added.append(group.to_event()._replace(name=name, executor=""))
 
 
-def _document(source: Source) -> Document:
-    if source is None or isinstance(source, Mapping):
-        return Document(dict(source or {}))
-    first, *others = load_documents(source)
-    if others:
-        raise others[0].bad_input(Fault("a what-if is one document, but a second begins here"))
-    return first
+def _document(source: Source) -> tuple[Document, list[str]]:
+    """As `apply` would read it, with the notes on a peer's file."""
+    conversion = convert_config({} if source is None else source)
+    requests = conversion.requests
+    return requests[0].document if len(requests) == 1 else one_change(conversion), list(map(str, conversion.notes))
 
 
 def _no_such_node(name: str, nodes: Nodes) -> str:

@@ -113,3 +113,27 @@ def test_a_queue():
     assert "permissions: NOT ENFORCED" in of_config(given, "me").notes[0]
     with pytest.raises(BadInput, match="retryPolicies: not supported"):
         change_of(QUEUE | {"retryPolicies": ["often"]})
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_scheduling_config_gives_classes_and_the_protected_fraction(nested):
+    given = {
+        "priorityClasses": {
+            "armada-default": {"priority": 1000, "maximumResourceFractionPerQueue": {"cpu": 0.5}},
+            "armada-preemptible": {"priority": 900, "preemptible": True},
+        },
+        "defaultPriorityClassName": "armada-default",
+        "protectedFractionOfFairShare": 0,
+        "indexedResources": [],
+    }
+    given = {"cyclePeriod": "1s", "scheduling": given} if nested else given
+    config = change_of(given).config
+    usual = {"priority": 1000, "preemptible": False, "max_fraction_per_queue": (("cpu", (1, 2)),)}
+    low = {"priority": 900, "preemptible": True}
+    assert config["priority_classes"] == {"armada-default": usual, "armada-preemptible": low, "default": usual}
+    assert config["protected_fraction_of_fair_share"] == (0, 1)
+    notes = " ".join(of_config(given, "me").notes)
+    assert "ignored: indexedResources" in notes
+    assert "--priority-class armada-preemptible" in notes
+    assert "--priority-class armada-default" not in notes
+    assert ("ignored: cyclePeriod" in notes) == nested

@@ -133,3 +133,8 @@ def test_a_stored_job_and_a_shared_name(play):
         Scheduler(history.log, candidacy.elected(0)).run_cycle()
     with pytest.raises(BadInput, match=f"(?s)several jobs.*{twins[1].job_id}.*{twins[0].job_id}"):
         history.explain("twin")
+
+
+def test_a_moment_just_before_a_preemption_points_to_it(night):
+    assert "next preempted at 2025-01-01 03:00:00; --cycle 3 says why" in str(night.explain("pretrain", at="02:58"))
+    assert "next preempted" not in str(night.explain("finetune", at="02:58")) + str(night.explain("pretrain", cycle=3))

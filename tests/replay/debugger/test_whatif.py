@@ -37,6 +37,21 @@ def test_nodes_and_queues_can_change(night, change, job, after):
     assert after in fates(night.whatif(cycle=3, **change))[job]
 
 
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("actions: enqueue, allocate\ntiers: [{plugins: []}]", "tiers: has no effect"),
+        ("scheduling: {protectedFractionOfFairShare: 1.1, maxRetries: 3}", "keys ignored: maxRetries"),
+        ("queues: [{name: product}]\n---\nconfig: {actions: [enqueue, allocate]}", "actions"),
+    ],
+)
+def test_any_file_that_apply_takes_can_be_tried(night, tmp_path, text, note):
+    (file := tmp_path / "change.yaml").write_text(text)
+    result = night.whatif(file, cycle=3)
+    assert fates(result)["pretrain"] == "keeps running"
+    assert note in result.changes[-1]
+
+
 def test_keys_left_out_keep_their_values_and_a_recorded_change_does_not_undo_it(play):
     history = play("""
 config: {placement: spread}
