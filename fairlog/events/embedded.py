@@ -7,14 +7,18 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from fairlog.errors import BadInput, Deposed, LogDamaged, LogUnavailable, NoLog
+from fairlog.events import locks
 from fairlog.events.log import READ_BYTES, Candidacy, Leadership, Log, Reader, Record, Stream, process_name
 
 FILE_NAME = "log.sqlite"
+SEAT_FILE = "scheduler.lock"
 POLL_S = 0.002
+BUSY_S = 30.0
+WAL_BYTES = 32_000_000  # what the write-ahead log shrinks back to; twice what it reaches between checkpoints
 HEARTBEATS_KEPT = 1_000  # writers ingest for themselves here, so `control` holds nothing else
 
 
@@ -34,10 +38,17 @@ class EmbeddedLog(Log):
                 if not create and not simulated:
                     raise NoLog(f"there is no log at {folder}; `fairlog up` starts one")
                 self._create(file, simulated)
-            self._db = sqlite3.connect(file, timeout=30, isolation_level=None, check_same_thread=False)
+            with ExitStack() as stack:
+                locks.keep_to_this_machine(stack.enter_context((self.folder / "machine.lock").open("a+")), folder)
+                self._turn = stack.enter_context((self.folder / "writer.lock").open("a"))
+                self._db = sqlite3.connect(file, timeout=BUSY_S, isolation_level=None, check_same_thread=False)
+                stack.callback(self._db.close)
+                self._opened = stack.pop_all()
         except (OSError, sqlite3.Error) as error:
             raise BadInput(f"--log: cannot use {folder}: {getattr(error, 'strerror', None) or error}") from None
         self._query(f"PRAGMA synchronous = {'OFF' if simulated else 'FULL'}")
+        self._query("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
+        self._query(f"PRAGMA journal_size_limit = {WAL_BYTES}")
         self.identity, was_simulated = self._query("SELECT identity, simulated FROM meta")[0]
         self.simulated = bool(was_simulated)
 
@@ -83,12 +94,17 @@ class EmbeddedLog(Log):
             if self._db.in_transaction:
                 yield
                 return
-            self._query("BEGIN IMMEDIATE")
+            # A commit checkpoints after it has freed SQLite's own lock. Before SQLite 3.51.3, another process's
+            # write at that moment can be lost (sqlite.org/wal.html#walresetbug).
+            if not locks.take(self._turn, wait_s=BUSY_S, pause_s=POLL_S / 2):
+                raise LogUnavailable(f"the log at {self.folder}: another process has been writing for {BUSY_S:g} s")
             try:
+                self._query("BEGIN IMMEDIATE")
                 yield
                 self._query("COMMIT")
             finally:
                 self._db.rollback()
+                fcntl.flock(self._turn, fcntl.LOCK_UN)
 
     def append(self, stream: Stream, values: Sequence[bytes]) -> int:
         with self.transaction():
@@ -135,14 +151,14 @@ class EmbeddedLog(Log):
 
     def schedulers(self) -> list[tuple[str, bool]]:
         """A standby leaves no trace here."""
-        with closing(_Seat(self)) as seat:
-            if seat.take(fcntl.LOCK_SH):
+        with (self.folder / SEAT_FILE).open("a") as seat:
+            if locks.take(seat, fcntl.LOCK_SH):
                 return []
         return [(self._query("SELECT leader FROM meta")[0][0].partition(" ")[0], True)]
 
     def close(self) -> None:
         with self._lock:
-            self._db.close()
+            self._opened.close()
 
 
 class _Reader(Reader):
@@ -168,21 +184,11 @@ class _Seat(Candidacy, Leadership):
     def __init__(self, log: EmbeddedLog) -> None:
         self._log = log
         self._token = ""  # while it does not lead
-        self._file = (log.folder / "scheduler.lock").open("a")
-
-    def take(self, mode: int) -> bool:
-        try:
-            fcntl.flock(self._file, mode | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
+        self._file = (log.folder / SEAT_FILE).open("a")
 
     def elected(self, wait_s: float) -> Leadership | None:
-        until = time.monotonic() + wait_s
-        while not self.take(fcntl.LOCK_EX):
-            if time.monotonic() >= until:
-                return None
-            time.sleep(0.02)
+        if not locks.take(self._file, wait_s=wait_s):
+            return None
         self._token = f"{process_name()} {uuid.uuid4().hex}"
         with self._log.transaction():
             self._log._query("UPDATE meta SET leader = ?", self._token)
