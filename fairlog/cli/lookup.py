@@ -1,7 +1,6 @@
 """Finds the jobs and nodes that a user names."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -13,7 +12,7 @@ from fairlog.events.decisions import JobEnded
 from fairlog.events.log import Log
 from fairlog.executors.tail import News, Source, tail
 from fairlog.projections.lookup import Run, UnknownJob, ambiguous, begins_id, find_jobs
-from fairlog.scheduler.follower import Follower
+from fairlog.projections.states import followed
 from fairlog.scheduler.model.jobs import FINAL_PHASES
 from fairlog.scheduler.state import State
 
@@ -29,6 +28,10 @@ PODS = """
     WHERE jobs.job_id IN (SELECT unnest($ids)) ORDER BY job_number, lease
 """
 CLIENT_IDS = "SELECT DISTINCT client_id FROM stored.submissions WHERE client_id IN (SELECT unnest($words))"
+ENDED = """
+    SELECT job_id FROM jobs WHERE job_id IN (SELECT unnest($ids))
+    GROUP BY job_id HAVING bool_and(finished_at IS NOT NULL)
+"""
 
 
 class Named(NamedTuple):
@@ -134,8 +137,10 @@ def pasts_of(log: "Origin", job_ids: Collection[str]) -> dict[str, Past]:
     """Each job's pods so far, and its end if it has one."""
     if not job_ids:
         return {}
-    # Only the state names the tasks that have had no pod yet.
-    live = (job for job in map(_preview(log).jobs.get, job_ids) if job) if isinstance(log, Log) else ()
+    # Only the state names the tasks that have had no pod yet, and it is slow to load.
+    live = []
+    if isinstance(log, Log) and set(job_ids) - {job_id for (job_id,) in select(log, ENDED, ids=list(job_ids))}:
+        live = [job for job in map(_preview(log).jobs.get, job_ids) if job]
     pasts = {job.id: Past(JobNames(job.name, [each.name for each in job.template.spec.tasks]), [], {}) for job in live}
     rows = select(log, PODS, ids=list(job_ids))
     for job_id, name, state, reason, lease, opens_attempt, task, place, node, ending in rows:
@@ -154,7 +159,7 @@ def pasts_of(log: "Origin", job_ids: Collection[str]) -> dict[str, Past]:
 
 
 def _preview(log: Log) -> State:
-    with closing(Follower(log)) as follower:
+    with followed(log) as follower:
         return follower.preview()
 
 

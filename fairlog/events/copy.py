@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fairlog.errors import BadInput, LogUnavailable
 from fairlog.events.address import open_log
 from fairlog.events.embedded import EmbeddedLog
-from fairlog.events.history import HistoryReader
+from fairlog.events.history import Cursor, all_steps
 from fairlog.events.log import READ_BYTES, Leadership, Log, Record, Stream
 from fairlog.events.records import CycleAssembler
 
@@ -66,10 +66,10 @@ def copy_log(source: Log, target: Log, progress: Callable[[int], object] = lambd
         kept = {stream: _skip_copied(records, target, stream) for stream, records in new.items()}
         events = _copy_events(new[Stream.EVENTS], target, leadership)
         cycles = _copy_cycles(new[Stream.DECISIONS], leadership, kept[Stream.DECISIONS])
-    with closing(HistoryReader(target)) as history:
-        for _ in history.steps():  # checks every hash
-            pass
-    return Copied(events, cycles, history.cursor.cycle, history.cursor.hash.hex())
+    last = Cursor()
+    for step in all_steps(target, "Checking the copy's hashes"):
+        last = step.cursor
+    return Copied(events, cycles, last.cycle, last.hash.hex())
 
 
 def _records(log: Log, stream: Stream, end: int, note: Callable[[Stream, int], None] | None = None) -> Iterator[Record]:

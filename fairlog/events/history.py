@@ -1,7 +1,8 @@
 """Reads history: each cycle with the inputs that it read, checked against the hash chain."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from itertools import chain
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from fairlog.errors import LogDamaged, LogUnavailable
 from fairlog.events.log import Log, Record, Stream
 from fairlog.events.records import FIRST_HASH, Batch, Cycle, CycleAssembler, StoredCycle, chain_hash, unpack_batches
 from fairlog.events.set_aside import has_request, honour_requests
+from fairlog.progress import progress
 
 
 class Cursor(NamedTuple):
@@ -86,3 +88,11 @@ class HistoryReader:
             raise LogDamaged(f"cycle {cycle.number} does not match its hash: it, or an event that it read, was changed")
         self.cursor = Cursor(cycle.number, stored.hash, cycle.events_end, stored.next_offset)
         return Step(cycle, open_records(records), self.cursor)
+
+
+def all_steps(log: Log, label: str) -> Generator[Step, None, None]:
+    """From the first cycle, with progress."""
+    with progress(label, log.end(Stream.DECISIONS)) as show, closing(HistoryReader(log)) as reader:
+        for step in reader.steps():
+            show(step.cursor.decisions_offset)
+            yield step

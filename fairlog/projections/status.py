@@ -10,7 +10,7 @@ from fairlog.events.log import Log, Stream
 from fairlog.events.records import Cycle, CycleAssembler
 from fairlog.projections import projector
 from fairlog.projections.manifest import Manifest
-from fairlog.scheduler.follower import Follower
+from fairlog.projections.states import followed
 
 if TYPE_CHECKING:
     from fairlog.events.kafka.cluster import Cluster
@@ -84,8 +84,8 @@ class Status:
         yield Report("projector", "", state, max(0, self._last_cycle.number - cycle), "" if running else problem)
 
     def _executors(self) -> Iterator[Report]:
-        with closing(Follower(self._log)) as follower:
-            state = follower.catch_up()
+        with followed(self._log) as follower:
+            state = follower.state
         for name, nodes in sorted(state.executor_nodes.items()):
             known = state.executors.get(name)
             health = known.status if known else "alive" if name else "not watched"

@@ -1,7 +1,6 @@
 """`submit --dry-run`: what the next cycle would do with some jobs. It writes nothing, not even a cache."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from functools import cache
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log
 from fairlog.events.settings import Settings
 from fairlog.events.specs import JobSpec
+from fairlog.projections.states import followed
 from fairlog.replay.explain.obstacle import describe, obstacles
 from fairlog.replay.fates import Fate, fates
 from fairlog.replay.line import measure
@@ -20,7 +20,6 @@ from fairlog.replay.rerun import suppose
 from fairlog.replay.words import listing, places
 from fairlog.scheduler.clock import wall_clock
 from fairlog.scheduler.decide import decide
-from fairlog.scheduler.follower import Follower
 from fairlog.scheduler.model.jobs import WAITING
 from fairlog.scheduler.state import State
 
@@ -39,7 +38,7 @@ class Verdict(NamedTuple):
 
 def dry_run(log: Log, events: Sequence[Row]) -> list[Verdict]:
     """One for each `JobSubmitted` among the events, in their order. Requests that no cycle has read yet count too."""
-    with closing(Follower(log)) as follower:
+    with followed(log) as follower:
         state = follower.preview(0 if log.simulated else wall_clock())
     refused = suppose(state, events)
     name = names_in(state)

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from fairlog.events import decisions
 from fairlog.events.catalog import tag_of, typed
-from fairlog.events.history import HistoryReader, Step
+from fairlog.events.history import Step, all_steps
 from fairlog.events.inputs import NodeReported
 from fairlog.events.log import Log
 from fairlog.replay.check.cluster import Cluster
@@ -49,8 +49,8 @@ class Checker:
 
     def check(self, log: Log) -> Iterator[Finding]:
         """Raises LogDamaged if the history cannot be read."""
-        with closing(HistoryReader(log)) as reader:
-            for step in reader.steps():
+        with closing(all_steps(log, "Checking")) as steps:
+            for step in steps:
                 yield from self.check_step(step)
 
     def check_step(self, step: Step) -> list[Finding]:
