@@ -12,7 +12,7 @@ import psutil
 
 from fairlog.events.requests import Fault, LabelMap, Name, Request
 from fairlog.events.requests.fields import Limits
-from fairlog.events.specs import CPU, DEFAULT, GPU, MEMORY
+from fairlog.events.specs import CPU, DEFAULT, GPU, GPU_MODEL, MEMORY
 
 MOST_GPUS = 4096
 logger = logging.getLogger(__name__)
@@ -43,7 +43,8 @@ def local_node(
     """What is given, as a user writes it, replaces what is found; an amount of 0 withholds a resource. Raises Fault."""
     name = socket.gethostname() if name is None else name
     chosen = _Choices.parse({"name": name, "resources": resources or {}, "labels": labels or {}, "pool": pool})
-    devices = _find_gpus()
+    installed = _ask_nvidia_smi("uuid")
+    devices = _visible(installed)
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     found = {
         CPU: min([cpus * 1000, *_cpu_quotas(root)]),
@@ -54,14 +55,17 @@ def local_node(
     gpus = offered.get(GPU, 0) // 1000
     if gpus > MOST_GPUS:
         raise Fault(f"a node may have at most {MOST_GPUS} GPUs", "resources")
-    devices += [str(number) for number in range(gpus) if str(number) not in devices]
-    return LocalNode(chosen.name, offered, tuple(devices[:gpus]), dict(chosen.labels), chosen.pool)
+    devices += [str(len(installed) + number) for number in range(gpus)]  # never one that was hidden from us
+    models = {name.replace(" ", "-") for _, name in _ask_nvidia_smi("name")} if installed and gpus else set()
+    model = {GPU_MODEL: models.pop()} if len(models) == 1 else {}
+    return LocalNode(chosen.name, offered, tuple(devices[:gpus]), model | dict(chosen.labels), chosen.pool)
 
 
-def _find_gpus() -> list[str]:
+def _ask_nvidia_smi(field: str) -> list[list[str]]:
+    """Each GPU's index and that field."""
     try:
         listing = subprocess.run(
-            ["nvidia-smi", "--query-gpu=index,uuid", "--format=csv,noheader"],
+            ["nvidia-smi", f"--query-gpu=index,{field}", "--format=csv,noheader"],
             capture_output=True,
             text=True,
             check=True,
@@ -72,7 +76,10 @@ def _find_gpus() -> list[str]:
     except (OSError, subprocess.SubprocessError) as error:
         logger.warning("found no GPUs, because nvidia-smi failed", extra={"error": str(error)})
         listing = ""
-    gpus = [[field.strip() for field in line.split(",")] for line in listing.splitlines() if line.count(",") == 1]
+    return [[each.strip() for each in line.split(",")] for line in listing.splitlines() if line.count(",") == 1]
+
+
+def _visible(gpus: list[list[str]]) -> list[str]:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible is None:
         return [index for index, _ in gpus]

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from fairlog.events.specs import GPU
+from fairlog.events.specs import GPU, GPU_MODEL
 from fairlog.executors.local.machine import local_node
 
 
@@ -34,6 +34,20 @@ def test_only_visible_gpus_are_offered(nvidia_smi, monkeypatch, visible, devices
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     node = local_node()
     assert (node.devices, node.resources.get(GPU, 0)) == (devices, 1000 * len(devices))
+
+
+@pytest.mark.parametrize("visible", ["2", "GPU-cc"])
+def test_a_gpu_that_was_hidden_is_never_given_out(nvidia_smi, monkeypatch, visible):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert local_node("n", {"gpu": 3}).devices == (visible, "3", "4")
+
+
+@pytest.mark.parametrize(("second", "labels"), [("Tesla T4", {GPU_MODEL: "Tesla-T4"}), ("NVIDIA A10", {})])
+def test_gpus_of_one_model_label_their_node(nvidia_smi, second, labels):
+    names = f"#!/bin/sh\ncase $1 in *name) printf '0, Tesla T4\\n1, {second}\\n'; exit;; esac\n"
+    nvidia_smi.write_text(names + nvidia_smi.read_text())
+    assert local_node().labels == labels
+    assert local_node(labels={GPU_MODEL: "T4"}).labels == {GPU_MODEL: "T4"}
 
 
 def test_a_broken_driver_is_reported(nvidia_smi, caplog):
