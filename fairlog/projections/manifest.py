@@ -43,6 +43,7 @@ class Segment(NamedTuple):
     rows: int
     stamp: Stamp
     checksum: int
+    settled_cycle: int = 0  # at which `store.settle` wrote it
 
 
 class Manifest(NamedTuple):
@@ -54,8 +55,7 @@ class Manifest(NamedTuple):
     decisions_offset: int = 0
     time_ms: int = 0
     position: int = 0  # of the last event
-    settled_cycle: int = 0  # see `store.settle`
-    settled_position: int = 0
+    settled_position: int = 0  # see `store.settle`
     segments: tuple[Segment, ...] = ()  # each table's in order
     database: Stamp = ""  # empty until the DuckDB file names these segments
 
@@ -85,6 +85,19 @@ class Manifest(NamedTuple):
 
     def path(self, file: str) -> Path:
         return Path(self.folder, file)
+
+    def settled_by(self, cycle: int) -> int:
+        """The cycle of the last `store.settle` up to that one."""
+        return max((each.settled_cycle for each in self.segments if each.settled_cycle <= cycle), default=0)
+
+    def segments_at(self, cycle: int) -> list[Segment]:
+        """Those that the views read, as of that cycle."""
+        settled = self.settled_by(cycle)
+        return [
+            each
+            for each in self.segments
+            if (each.settled_cycle == settled if each.table.startswith("carried_") else each.settled_cycle <= settled)
+        ]
 
     @property
     def is_published(self) -> bool:

@@ -43,14 +43,12 @@ def literal(text: str) -> str:
 
 def definitions(manifest: Manifest, until_cycle: int | None = None) -> str:
     """SQL that creates every view over the manifest's segments. No segment is read until a query needs it."""
-    condition = ""
-    if until_cycle is not None:
-        condition = f" WHERE cycle <= {until_cycle:d}"
-        appended = tuple(each for each in manifest.segments if each.table in TABLES)
-        manifest = manifest._replace(segments=appended, settled_cycle=0)
+    cycle = manifest.cycle if until_cycle is None else until_cycle
+    condition = "" if until_cycle is None else f" WHERE cycle <= {cycle:d}"
+    settled, manifest = manifest.settled_by(cycle), manifest._replace(segments=tuple(manifest.segments_at(cycle)))
     bodies = {f"stored.{table}": _scan(manifest, table, condition) or _no_rows(table) for table in TABLES}
     for table in JOB_TABLES:
-        newer = f"FROM stored.{table} WHERE cycle > {manifest.settled_cycle}"
+        newer = f"FROM stored.{table} WHERE cycle > {settled}"
         bodies[f"recent.{table}"] = _after(_scan(manifest, f"carried_{table}"), newer)
     bodies |= {view.name: _after(_scan(manifest, f"settled_{view.name}"), view.sql) for view in views()}
     statements = [f"CREATE SCHEMA IF NOT EXISTS {name}" for name in ("stored", "recent")]

@@ -52,7 +52,7 @@ def append(manifest: Manifest, rows: Rows) -> Manifest:
             segments.append(_write(manifest, table, pa.concat_tables(parts)))
             new.clear()
     stored = _commit(manifest, segments)
-    carried = sum(each.rows for each in segments if each.table.startswith("carried_"))
+    carried = sum(each.rows for each in stored.segments_at(stored.cycle) if each.table.startswith("carried_"))
     return settle(stored) if stored.position - stored.settled_position >= max(SETTLE_EVENTS, carried) else stored
 
 
@@ -60,8 +60,9 @@ def settle(manifest: Manifest) -> Manifest:
     """Stores the rows of `jobs` and `leases` that can no longer change, so that queries need not join them again.
 
     Those views go on to read only the `recent` tables: the other jobs' rows, carried over, and later cycles.
+    What was carried each time is kept, so that a past cycle is as quick to query as the last.
     """
-    segments = [each for each in manifest.segments if not each.table.startswith("carried_")]
+    segments = list(manifest.segments)
     unsettled = tuple(each for each in manifest.segments if not each.table.startswith("settled_"))
     queries = {f"settled_{view}": f"FROM {view} WHERE job_number IN (FROM done)" for view in ("jobs", "leases")}
     queries |= {f"carried_{table}": f"FROM recent.{table} ANTI JOIN done USING (job)" for table in JOB_TABLES}
@@ -75,8 +76,8 @@ def settle(manifest: Manifest) -> Manifest:
         for table, query in queries.items():
             file = _new_file(manifest, table)
             [(rows,)] = connection.execute(f"COPY ({query}) TO {literal(str(file))} (COMPRESSION zstd)").fetchall()
-            segments.append(_segment(table, file, rows))
-    return _commit(manifest._replace(settled_cycle=manifest.cycle, settled_position=manifest.position), segments)
+            segments.append(_segment(table, file, rows)._replace(settled_cycle=manifest.cycle))
+    return _commit(manifest._replace(settled_position=manifest.position), segments)
 
 
 def _commit(manifest: Manifest, segments: list[Segment]) -> Manifest:

@@ -20,6 +20,7 @@ from fairlog.projections import manifest, projection, projector, store
 from fairlog.projections.manifest import Manifest, folder_of
 from fairlog.projections.projector import catch_up, database_path, serve
 from fairlog.projections.query import Session, run_sql
+from fairlog.projections.schema import definitions
 from fairlog.scheduler import snapshot
 from fairlog.scheduler.service import Scheduler
 from tests.projections.reading import everything, select, stock, tuples
@@ -54,16 +55,27 @@ def test_cycle_by_cycle_with_compaction_settling_and_snapshots_gives_the_same(ri
         assert [session.run(query, until_cycle=cycle).num_rows for cycle in (7, 8, None)] == [0, 1, 4]
 
 
+def joined_views(manifest, cycle):
+    with duckdb.connect() as connection:
+        connection.execute(definitions(manifest, cycle))
+        return [connection.execute(f"FROM {view} ORDER BY ALL").fetchall() for view in ("jobs", "leases")]
+
+
 @pytest.mark.parametrize("seed", range(3))
-def test_settling_changes_no_view(seed, tmp_path, monkeypatch):
+def test_settling_changes_no_view_at_any_cycle(seed, tmp_path, monkeypatch):
     write_history(seed, tmp_path)
     with EmbeddedLog(tmp_path) as log:
-        plain = everything(log)
-        shutil.rmtree(log.cache_dir)
+        plain, never_settled = everything(log), catch_up(log)
+        log.cache_dir.rename(tmp_path / "never-settled")
         monkeypatch.setattr(projection, "SEGMENT_EVENTS", len(plain["events"]) // 3)
         monkeypatch.setattr(store, "SETTLE_EVENTS", 1)
         assert everything(log) == plain
-        assert catch_up(log).settled_cycle
+        settled = catch_up(log)
+    never_settled = never_settled._replace(folder=str(tmp_path / "never-settled" / "projections"))
+    cycles = {each.settled_cycle for each in settled.segments} - {0}
+    assert len(cycles) >= 2
+    for cycle in {cycle + step for cycle in sorted(cycles)[:2] for step in (-1, 0, 1)}:
+        assert joined_views(settled, cycle) == joined_views(never_settled, cycle)
 
 
 def test_a_replaced_segment_stays_for_its_grace_period(tmp_path, monkeypatch):
