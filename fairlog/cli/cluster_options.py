@@ -49,10 +49,11 @@ def cluster_from(
 ) -> "Cluster":
     from fairlog.events.requests import Fault, NodeRequest
     from fairlog.events.requests.units import duration_ms
-    from fairlog.executors.kubernetes.cluster import DNS_LABEL, Cluster, as_dns_label, credentials, find_kubeconfig
+    from fairlog.executors.kubernetes.cluster import DNS_LABEL, Cluster, as_dns_label
+    from fairlog.executors.kubernetes.connection import connection_to, find_kubeconfig
 
     file = find_kubeconfig(kubeconfig)
-    context = credentials(file, context or "").context_name
+    context = connection_to(file, context or "").context
     name = cluster or as_dns_label(context[-63:])
     namespaces = tuple(dict.fromkeys(each.strip() for given in namespace or ["default"] for each in given.split(",")))
     domain = ingress_domain.split(".") if ingress_domain else []

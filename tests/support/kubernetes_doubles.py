@@ -75,7 +75,9 @@ class Kubelet:
         self._server.admin.request("DELETE", _path(pod), json={"gracePeriodSeconds": 0})
 
     def write(self, pod, line):
-        self._lines.setdefault(pod["metadata"]["name"], []).append((_now(), line))
+        lines = self._lines.setdefault(pod["metadata"]["name"], [])
+        stamp, begun = lines.pop() if lines and not lines[-1][1].endswith(b"\n") else (_now(), b"")
+        lines.append((stamp, begun + line))
 
     @contextmanager
     def serving_output(self):

@@ -12,16 +12,17 @@ from urllib.parse import quote
 import httpx2
 import orjson
 from lightkube import ConfigError
-from lightkube.config import client_adapter
 
 from fairlog.events.requests.pods import Manifest
-from fairlog.executors.kubernetes.cluster import Cluster, credentials
+from fairlog.executors.kubernetes.cluster import Cluster
+from fairlog.executors.kubernetes.connection import TIMEOUT_S, connection_to
 
-TIMEOUT_S = 30
 WATCH_S = 60  # the server then ends a watch, so one that stays silent for much longer is dead
 PAGE = 2_000
 BACK_OFF_S = 1.0
 MAX_BACK_OFF_S = 30.0
+# Admission forbids a pod in these words for as long as a quota is used up or not yet counted, or it is still starting.
+PASSING_REFUSALS = ("exceeded quota", "status unknown for quota", "not yet ready to handle request")
 
 
 class ApiError(Exception):
@@ -36,7 +37,7 @@ class ApiError(Exception):
         """Whether the same call would be refused again."""
         if self.code == HTTPStatus.CONFLICT:
             return self.reason == "AlreadyExists"
-        return self.code in (400, 403, 404, 413, 422) and "exceeded quota" not in str(self)
+        return self.code in (400, 403, 404, 413, 422) and not any(words in str(self) for words in PASSING_REFUSALS)
 
 
 def path_of(kind: str, namespace: str = "", name: str = "") -> str:
@@ -60,8 +61,7 @@ class Api:
     """Thread-safe. Every call raises ApiError."""
 
     def __init__(self, cluster: Cluster) -> None:
-        connection = client_adapter.ConnectionParams(timeout=httpx2.Timeout(TIMEOUT_S))
-        self._client = client_adapter.Client(credentials(cluster.kubeconfig, cluster.context), connection)
+        self._client = httpx2.Client(**connection_to(cluster.kubeconfig, cluster.context).settings)
 
     def get(self, path: str, **params: Any) -> Manifest:
         with self._call("GET", path, params=params) as response:

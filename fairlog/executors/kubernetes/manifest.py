@@ -127,7 +127,8 @@ def _add_lease(spec: Manifest, lease: Pod) -> None:
         spec.pop(key, None)
     spec["nodeName"] = own_name(lease.node.name)
     spec.setdefault("restartPolicy", "Never")
-    spec["terminationGracePeriodSeconds"] = math.ceil(job_spec.grace_ms / 1000)
+    # With 0 the API server drops the pod at once, while its containers still take their room.
+    spec["terminationGracePeriodSeconds"] = max(1, math.ceil(job_spec.grace_ms / 1000))
     if job_spec.time_limit_ms:
         limit_s = math.ceil(job_spec.time_limit_ms / 1000)
         spec["activeDeadlineSeconds"] = min(limit_s, spec.get("activeDeadlineSeconds", MAX_DEADLINE_S))

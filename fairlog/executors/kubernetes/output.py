@@ -50,6 +50,7 @@ class _Container:
     def __init__(self) -> None:
         self._since = b""  # a stamp, cut to its second
         self._seen: set[bytes] = set()
+        self._last = b""  # a line without its end, such as a progress bar, comes again when it has grown
 
     def new_lines(self, api: Api, path: str, name: str) -> Iterator[bytes]:
         since = {"sinceTime": self._since.decode()} if self._since else {}
@@ -59,7 +60,11 @@ class _Container:
                 stamp, _, text = line.partition(b" ")
                 if (second := re.sub(rb"\.[0-9]+", b"", stamp)) > self._since:
                     self._since, self._seen = second, set()
+                if self._last and not self._last.endswith(b"\n") and line.startswith(self._last):
+                    self._seen.discard(self._last)
+                    text = line[len(self._last) :]
                 self._seen.add(line)
+                self._last = line
                 yield text
 
 

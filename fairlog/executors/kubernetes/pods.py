@@ -21,6 +21,7 @@ from fairlog.executors.kubernetes.inventory import Inventory
 from fairlog.executors.kubernetes.manifest import pod_for
 from fairlog.executors.kubernetes.network import Networks
 from fairlog.executors.kubernetes.policy import Refused
+from fairlog.executors.kubernetes.reports import beyond
 from fairlog.executors.kubernetes.status import DELETED, PodView, Progress, is_ours, without_values
 from fairlog.executors.link import End, Key, Link
 from fairlog.scheduler.model.jobs import Pod
@@ -123,6 +124,7 @@ class Pods:
         elif entry.end_reported:
             return
         elif entry.view and entry.view.own:
+            self._count_excess(entry.view, lease, entry.gone)
             self._follow(key, entry, lease, entry.view.own)
         elif self._is_due(key, entry.not_before):
             if entry.existed or lease.started or (lease.stopping and entry.booked):
@@ -131,6 +133,10 @@ class Pods:
                 self._end(key, entry, End("stopped"))
             else:
                 self._unmade[key] = None
+
+    def _count_excess(self, view: PodView, lease: Pod, gone: bool) -> None:
+        leased = lease.job.template.spec.tasks[lease.task].resources
+        self._inventory.set_foreign(view.namespace, view.name, None if gone else beyond(view.report, leased))
 
     def _follow(self, key: Key, entry: _Entry, lease: Pod, own: Progress) -> None:
         if own.started and not (lease.started or entry.start_reported):

@@ -1,12 +1,12 @@
 """Nodes and other people's pods, as the raw events that report them."""
 
-from itertools import islice
+from collections import Counter
 from typing import Any, NamedTuple
 
 from fairlog.events.requests import Fault, limits
 from fairlog.events.requests.pods import REQUIRED, Manifest, effective_request, placement_of
 from fairlog.events.requests.units import amount
-from fairlog.events.specs import CLUSTER, NODE_NAME, RUNS_IMAGES, as_quantity
+from fairlog.events.specs import CLUSTER, NODE_NAME, RUNS_IMAGES, Amounts, as_quantity
 from fairlog.executors.kubernetes.cluster import Cluster
 
 Report = dict[str, Any]  # the keys of a raw event
@@ -31,7 +31,7 @@ def node_view(node: Manifest, cluster: Cluster, cluster_uid: str) -> NodeView:
     resources = dict(status.get("allocatable", {}))
     max_pods = resources.pop("pods", None)
     own = {**dict(cluster.labels), **dict([RUNS_IMAGES]), CLUSTER: cluster.name, CLUSTER_UID: cluster_uid}
-    labels = dict(islice(node["metadata"].get("labels", {}).items(), limits.ENTRIES - len(own))) | own
+    labels = _at_most(limits.ENTRIES - len(own), node["metadata"].get("labels", {})) | own
     ready = any((each["type"], each["status"]) == ("Ready", "True") for each in status.get("conditions", ()))
     report = {
         "name": cluster.named(name),
@@ -43,6 +43,23 @@ def node_view(node: Manifest, cluster: Cluster, cluster_uid: str) -> NodeView:
         "cordoned": spec.get("unschedulable", False) or not ready,
     }
     return NodeView(name, None if max_pods is None else amount("pods", max_pods) // 1000, report)
+
+
+def _at_most(count: int, labels: dict[str, str]) -> dict[str, str]:
+    """Feature discovery can give a node hundreds under one prefix, so the commonest prefix gives way."""
+    if len(labels) <= count:
+        return labels
+    sizes = Counter(key.partition("/")[0] for key in labels)
+    return {key: labels[key] for key in sorted(labels, key=lambda key: (sizes[key.partition("/")[0]], key))[:count]}
+
+
+def beyond(report: Report | None, leased: Amounts) -> Report | None:
+    """What a pod of ours takes over its lease, as a foreign pod. Admission adds defaults, overhead and sidecars."""
+    if not report:
+        return None
+    taken = Counter({name: amount(name, quantity) for name, quantity in report["resources"].items()})
+    excess = {name: as_quantity(name, each) for name, each in (taken - Counter(dict(leased))).items()}
+    return report | {"resources": excess} if excess else None
 
 
 def foreign_report(pod: Manifest, cluster: Cluster) -> Report | None:

@@ -2,9 +2,10 @@
 
 import json
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
+import yaml
 
 from fairlog.errors import BadInput
 from fairlog.events.inputs import NodeReported
@@ -12,12 +13,14 @@ from fairlog.events.log import Stream
 from fairlog.events.specs import CLUSTER, RUNS_IMAGES
 from fairlog.executors.kubernetes import pods as pods_module
 from fairlog.executors.kubernetes import status
+from fairlog.executors.kubernetes.api import Api, ApiError, path_of
+from fairlog.executors.kubernetes.cluster import Cluster
 from fairlog.executors.kubernetes.output import KubernetesOutput
 from tests.support.command_line import CommandLine
 from tests.support.kubernetes import ApiServer
 from tests.support.kubernetes_doubles import Proxy
 from tests.support.logs import inputs
-from tests.support.tools import eventually
+from tests.support.tools import eventually, free_ports
 
 GPU = "nvidia.com/gpu"
 
@@ -56,6 +59,13 @@ def test_nodes_are_reported_as_they_change(world):
         world.until(lambda wanted=cordoned: nodes["east/n1"].report.cordoned == wanted)
     server.call("DELETE", "api/v1/nodes/n1")
     world.until(lambda: not nodes)
+
+
+def test_a_node_with_too_many_labels_keeps_those_that_jobs_select_by(world):
+    wanted = {"nvidia.com/gpu.product": "A100", "node-role.kubernetes.io/worker": "", "zone": "a"}
+    world.server.add_node("n1", {f"feature.node.kubernetes.io/f{n}": "true" for n in range(300)} | wanted)
+    world.start()
+    assert wanted.items() < world.until(lambda: world.state.nodes.get("east/n1")).labels.items()
 
 
 def test_foreign_pods_are_reported_bound_or_pending(ready):
@@ -187,6 +197,41 @@ def test_a_preemption_is_a_deletion_with_the_grace_period(ready):
     assert ready.ends(victim) == [("stopped", 143, "")]
 
 
+def test_no_grace_period_is_no_deletion_by_force(ready):
+    job_id, _ = ready.running(grace_period=0)
+    ready.client.cancel(job_id)
+    ready.until(lambda: all("deletionTimestamp" in pod["metadata"] for pod in ready.pods(job_id)))
+    assert ready.pods(job_id) and not ready.ends(job_id)
+
+
+def test_what_admission_adds_to_a_pod_takes_room_while_it_runs(ready):
+    defaults = {"limits": [{"type": "Container", "defaultRequest": {"memory": "10Gi"}}]}
+    ready.server.post(
+        f"api/v1/namespaces/{ready.namespace}/limitranges", {"metadata": {"name": "defaults"}, "spec": defaults}
+    )
+    _, pod = ready.running(resources={"cpu": 1})
+    (excess,) = ready.until(lambda: ready.state.foreign).values()
+    assert excess.report[1:3] == ((("memory", 10 * 2**30),), "east/n1")
+    large = ready.submit(resources={"memory": "8Gi"})
+    ready.idle(0.1)
+    assert ready.state.job_state(large) == "queued"
+    ready.kubelet.finish(pod)
+    ready.created(large)
+    assert not ready.state.foreign
+
+
+def test_a_pod_waits_for_a_quota_that_is_not_yet_counted_or_is_used_up(ready):
+    quotas, hard = f"api/v1/namespaces/{ready.namespace}/resourcequotas", {"hard": {"pods": "1"}}
+    ready.server.post(quotas, {"metadata": {"name": "few"}, "spec": hard})
+    ready.server.patch(f"{quotas}/few/status", {"status": hard})
+    job_id = ready.submit()
+    for used in ("1", "0"):
+        ready.idle(0.5)
+        assert not ready.pods(job_id) and not ready.ends(job_id)
+        ready.server.patch(f"{quotas}/few/status", {"status": {"used": {"pods": used}}})
+    ready.created(job_id)
+
+
 def test_a_pod_on_a_dead_node_is_given_up_and_its_room_stays_taken(ready, monkeypatch):
     monkeypatch.setattr(pods_module, "OVERDUE_S", 0)
     job_id, pod = ready.running(grace_period="1s")
@@ -233,6 +278,54 @@ def test_the_shipped_roles_allow_no_more_than_is_needed(world):
     calls += [("GET", f"{other}/pods/a/log"), ("DELETE", "api/v1/nodes/a"), ("PUT", f"{mine}/pods/a")]
     with world.server.client(world.server.token) as client:
         assert {client.request(method, path).status_code for method, path in calls} == {403}
+
+
+def api_with(server, folder, user, cluster=None):
+    config = yaml.safe_load(server.kubeconfig.read_text())
+    config["users"][0]["user"] = user
+    config["clusters"][0]["cluster"] |= cluster or {}
+    (folder / "config").write_text(yaml.safe_dump(config))
+    return closing(Api(Cluster("east", str(folder / "config"))))
+
+
+def plugin(folder, script, version="v1"):
+    (folder / "plugin").write_text(f"#!/bin/sh\ncd {folder}\n{script}\n")
+    (folder / "plugin").chmod(0o700)
+    return {"exec": {"apiVersion": f"client.authentication.k8s.io/{version}", "command": "./plugin", "env": None}}
+
+
+@pytest.mark.parametrize("way", ["tokenFile", "v1", "v1beta1"])
+def test_a_token_that_has_expired_is_fetched_again(server, tmp_path, way):
+    answer = """printf '{"status": {"token": "%s"}}' $(cat token)"""
+    script = f"""echo "$KUBERNETES_EXEC_INFO" | grep -q '/{way}"' && {answer}"""
+    user = {way: "token"} if way == "tokenFile" else plugin(tmp_path, script, way)
+    (tmp_path / "token").write_text("expired")
+    with api_with(server, tmp_path, user) as api:
+        with pytest.raises(ApiError, match="Unauthorized"):
+            api.get(path_of("nodes"))
+        (tmp_path / "token").write_text(server.token)
+        assert api.get(path_of("nodes"))["kind"] == "NodeList"
+        (tmp_path / "token").unlink()
+        assert api.get(path_of("nodes"))["kind"] == "NodeList"
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [("echo sign in >&2; exit 1", "failed: sign in"), ("echo s3cret", "no token"), ("echo {}", "no token")],
+)
+def test_a_plugin_that_gives_no_token_is_a_failed_call(server, tmp_path, script, cause):
+    with api_with(server, tmp_path, plugin(tmp_path, script)) as api, pytest.raises(ApiError, match=cause):
+        api.get(path_of("nodes"))
+
+
+def test_the_server_is_reached_as_the_kubeconfig_says(server, tmp_path):
+    user, by_name = {"token": server.token}, {"server": server.url.replace("127.0.0.1", "localhost")}
+    with api_with(server, tmp_path, user, by_name | {"tls-server-name": "127.0.0.1"}) as api:
+        assert api.get(path_of("nodes"))["kind"] == "NodeList"
+    no_proxy = {"proxy-url": f"http://127.0.0.1:{free_ports(1)[0]}"}
+    for cluster, cause in ((by_name, "Hostname mismatch"), (no_proxy, "refused")):
+        with api_with(server, tmp_path, user, cluster) as api, pytest.raises(ApiError, match=cause):
+            api.get(path_of("nodes"))
 
 
 def test_a_distributed_job_gets_host_names_services_and_ingress_until_it_ends(world):
@@ -409,7 +502,7 @@ def test_output_is_read_once_and_in_order(world):
     output = KubernetesOutput(world.log, world.cluster)
     assert output.read("jnothing-0", 0) is None
     offset = 0
-    for lines in ([b"same\n", b"same\n"], [b"same\n"], [b"\xff\r50%\r"]):
+    for lines in ([b"same\n", b"same\n"], [b"same\n"], [b"\xff\r50%\r"], [b"75%\r"], [b"100%\n", b"end"]):
         for line in lines:
             world.kubelet.write(pod, line)
         chunk = eventually(lambda at=offset: (chunk := output.read(name_of(pod), at)).data and chunk)
