@@ -1,3 +1,4 @@
+import compileall
 import os
 
 import pytest
@@ -5,6 +6,12 @@ import pytest
 from tests.support.broker import Cluster, fresh_address
 
 USERS_OWN = ("FAIRLOG_KAFKA_", "FAIRLOG_TOKEN", "FAIRLOG_SERVER_", "FAIRLOG_ALLOW_HTTP")
+
+
+def pytest_configure(config):
+    """Under PYTHONDONTWRITEBYTECODE, each of the hundreds of processes that tests start would compile the package."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(config.rootpath / "fairlog", quiet=2)
 
 
 @pytest.fixture(scope="session", autouse=True)
