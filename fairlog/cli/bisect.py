@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 def bisect(
     condition: Annotated[
         str | None,
-        typer.Argument(metavar="[CONDITION]", help="A SQL expression, or a SELECT that holds once it gives a row."),
+        typer.Argument(metavar="CONDITION", help="A SQL expression, or a SELECT that holds once it gives a row."),
     ] = None,
     start: FromOption = None,
     end: ToOption = None,

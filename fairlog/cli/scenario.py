@@ -11,7 +11,7 @@ from fairlog.errors import BadInput
 
 
 def scenario(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Scenario files, in YAML or JSON.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Scenario files, in YAML or JSON.")],
     log: Annotated[
         str | None,
         typer.Option(
