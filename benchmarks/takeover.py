@@ -17,7 +17,7 @@ from fairlog.events.catalog import tag_of
 from fairlog.events.decisions import RequestRefused
 from fairlog.events.log import Stream
 from fairlog.events.records import CycleAssembler, pack_batches
-from fairlog.ingester.ingest import Message, ingest
+from fairlog.ingester.ingest import Message, ingest, now_ms
 from tests.support.broker import Cluster, fresh_address
 from tests.support.command_line import CommandLine
 from tests.support.tools import eventually
@@ -37,7 +37,7 @@ class Feed:
 
     def send(self, stream, events):
         self._sent += 1
-        batches = ingest([Message(stream, "benchmark", self._sent, json.dumps(events).encode())])
+        [batches] = ingest([Message(stream, "benchmark", self._sent, json.dumps(events).encode())], now_ms())
         self._end = self._log.append(Stream.EVENTS, pack_batches(batches))
 
     def await_cycle(self):

@@ -1,6 +1,5 @@
 """`up`: every service on this machine, each a process of its own."""
 
-import fcntl
 import logging
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from fairlog.cli.options import LogOption
 from fairlog.cli.server import LOOPBACK, CertOption, HostOption, KeyOption, ProxyOption
 from fairlog.cli.services import is_on_kafka, start_logging, stop_on_signals, wait_for_log
 from fairlog.errors import BadInput, FairlogError
+from fairlog.events import locks
 
 CRASHES = 3  # of one service within CRASH_WINDOW_S, at which `up` gives up
 CRASH_WINDOW_S = 60.0
@@ -78,18 +78,11 @@ def up(
 
 
 def _take_turn(lock: IO[str], stop: threading.Event) -> bool:
-    told = False
-    while not stop.is_set():
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            if not told:
-                logger.warning("another `fairlog up` already runs this node on this log; standing by until it stops")
-            told = True
-            stop.wait(0.2)
-        else:
-            return True
-    return False
+    if not locks.take(lock):
+        logger.warning("another `fairlog up` already runs this node on this log; standing by until it stops")
+    while not stop.is_set() and not locks.take(lock, wait_s=0.2, pause_s=0.2):
+        pass
+    return not stop.is_set()
 
 
 class Service:

@@ -9,6 +9,7 @@ import os
 from pathlib import Path
 
 from fairlog.errors import BadInput
+from fairlog.events import locks
 
 URL_VARIABLE, KEY_VARIABLE = "FAIRLOG_SERVER_URL", "FAIRLOG_SERVER_KEY"
 SHORTEST_KEY = 16
@@ -46,10 +47,6 @@ def _running_here(data_dir: Path) -> str:
     """A server holds a lock on the file with its address for as long as it runs."""
     try:
         with (server_folder(data_dir) / "url").open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return file.read()
+            return "" if locks.take(file, fcntl.LOCK_SH) else file.read()
     except FileNotFoundError:
-        pass
-    return ""
+        return ""

@@ -12,7 +12,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import aiokafka
@@ -25,13 +25,12 @@ from fairlog.events.kafka.cluster import TIMEOUT_S, denied
 from fairlog.events.kafka.groups import SOURCES, ingester_group, source_ids
 from fairlog.events.kafka.security import Security, tls_context
 from fairlog.events.log import Stream
-from fairlog.events.records import Batch, pack_batches
+from fairlog.events.records import pack_batches
 from fairlog.ingester import unreadable
 from fairlog.ingester.ingest import Message, ingest, now_ms
 
 BATCH_MESSAGES = 1_000
 BATCH_WAIT_S = 0.01
-EVENTS_HELD = 2_000  # a small message can stand for a large array of jobs, so memory is bounded by events
 COMMIT_S = 1.0
 JOIN_S = 30.0
 STOP_S = 1.5
@@ -109,7 +108,7 @@ class Ingester:
             stream, value = self._streams[each.topic], unreadable.take(each.value)
             messages.append(Message(stream, self._log.source_name(stream, each.partition), each.offset, value))
         self._check_topics()
-        for batches in _batches(messages):
+        for batches in ingest(messages, now_ms()):
             # One at a time: were a record stored after an earlier one failed, the retry would pass for a repeat.
             for record in pack_batches(batches):
                 self._log.append(Stream.EVENTS, [record])
@@ -139,24 +138,6 @@ class Ingester:
         # Faust has no public call that commits given offsets. This one leaves out partitions that have moved away.
         if offsets and await consumer._commit(offsets):
             self._stored = dict(self._stored.items() - offsets.items())
-
-
-def _batches(messages: list[Message]) -> Iterator[list[Batch]]:
-    """One batch for each source, and as many messages in it as EVENTS_HELD allows."""
-    stamp, held = now_ms(), 0
-    merged: dict[str, tuple[list[Any], ...]] = {}
-    for number, message in enumerate(messages, 1):
-        for batch in ingest([message], stamp):
-            origins, senders, events = merged.setdefault(batch.source, ([], [], []))
-            if origins and batch.origins[0] <= origins[-1]:
-                continue  # a repeat, after a rebalance; the origins in a batch must rise
-            origins += batch.origins
-            senders += batch.senders
-            events += batch.events
-            held += len(batch.events)
-        if merged and (held >= EVENTS_HELD or number == len(messages)):
-            yield [Batch(stamp, source, *merged[source]) for source in sorted(merged)]  # control before inbox
-            merged, held = {}, 0
 
 
 def _credentials(security: Security) -> Any:

@@ -2,8 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterable
-from itertools import groupby
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgpack
@@ -18,6 +17,7 @@ from fairlog.events.requests.raw import parse_event
 from fairlog.ingester.expand import expand
 from fairlog.ingester.syntax import BadSyntax, parse_json
 
+EVENTS_HELD = 2_000  # a small message can stand for a large array of jobs, so memory is bounded by events
 _MSGPACK_STARTS = frozenset([*range(0x80, 0xA0), *range(0xDC, 0xE0)])  # a map or an array; never UTF-8's of { or [
 
 
@@ -36,25 +36,31 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
-def ingest(messages: Iterable[Message], time_ms: int | None = None) -> list[Batch]:
-    """A message is taken whole, or becomes one InputRejected. The same message always gives the same events."""
-    batches = []
-    stamp = now_ms() if time_ms is None else time_ms
-    for source, run in groupby(messages, lambda message: message.source):
-        origins: list[int] = []
-        senders: list[str] = []
-        events: list[Row] = []
-        for message in run:
-            first = message.offset << ORIGIN_BITS
-            if origins and first <= origins[-1]:
-                continue  # a repeat, after a rebalance; the origins in a batch must rise
-            new_events, new_senders = _events_of(message, first)
-            origins += range(first, first + len(new_events))
-            senders += new_senders
-            events += new_events
-        if events:
-            batches.append(Batch(stamp, source, origins, senders, events))
-    return batches
+def ingest(messages: Iterable[Message], time_ms: int) -> Iterator[list[Batch]]:
+    """A message is taken whole, or becomes one InputRejected. The same message always gives the same events.
+
+    Each list has one batch for each source, control before inbox, and as many messages as EVENTS_HELD allows.
+    """
+    held: dict[str, tuple[list[int], list[str], list[Row]]] = {}
+    count = 0
+
+    def batches() -> list[Batch]:
+        return [Batch(time_ms, source, *held[source]) for source in sorted(held) if held[source][0]]
+
+    for message in messages:
+        origins, senders, events = held.setdefault(message.source, ([], [], []))
+        first = message.offset << ORIGIN_BITS
+        if origins and first <= origins[-1]:
+            continue  # a repeat, after a rebalance; the origins in a batch must rise
+        new_events, new_senders = _events_of(message, first)
+        origins += range(first, first + len(new_events))
+        senders += new_senders
+        events += new_events
+        if (count := count + len(new_events)) >= EVENTS_HELD:
+            yield batches()
+            held, count = {}, 0
+    if count:
+        yield batches()
 
 
 def _events_of(message: Message, first_origin: int) -> tuple[list[Row], list[str]]:

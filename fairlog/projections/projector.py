@@ -4,7 +4,6 @@ Whoever holds the lock writes, and the others wait for its result. The lock only
 is right by itself.
 """
 
-import fcntl
 import logging
 import threading
 import time
@@ -13,6 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from fairlog.errors import FairlogError
+from fairlog.events import locks
 from fairlog.events.log import Log, Stream
 from fairlog.events.records import stored_hash
 from fairlog.progress import progress
@@ -138,12 +138,7 @@ def _lock(log: Log) -> Iterator[bool]:
     """Does not wait. The system frees the lock when its holder dies."""
     _make_folder(log)
     with (log.cache_dir / "projector.lock").open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_held = True
-        except BlockingIOError:
-            is_held = False
-        yield is_held
+        yield locks.take(file)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import json
+import os
 import re
 import secrets
 import time
@@ -32,7 +33,17 @@ def write_private(file: Path, text: str) -> None:
     draft = file.with_name(f".{secrets.token_hex(8)}")
     draft.touch(mode=0o600)
     draft.write_text(text)
+    _sync(draft)
     draft.replace(file)
+    _sync(file.parent)  # or a power cut could bring a revoked token back
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 class Tokens:
@@ -88,8 +99,8 @@ class Tokens:
     def announced(self, url: str) -> Iterator[None]:
         """Tells this machine's executors where the server is, for as long as it runs."""
         write_private(self.folder / "url", url)
-        with (self.folder / "url").open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH)
+        with (self.folder / "url").open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
     def _by_hash(self) -> dict[str, Token]:

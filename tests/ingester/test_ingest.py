@@ -42,7 +42,7 @@ SAMPLES = [
 
 def events_of(content, stream=Stream.INBOX):
     value = content if content is None or isinstance(content, bytes) else json.dumps(content).encode()
-    [batch] = ingest([Message(stream, "s", 5, value)])
+    [[batch]] = ingest([Message(stream, "s", 5, value)], 0)
     assert batch.origins == [(5 << ORIGIN_BITS) + index for index in range(len(batch.events))]
     assert len(batch.senders) == len(batch.events)
     assert all(len(record) <= RECORD_BYTES for record in pack_batches([batch]))
@@ -77,15 +77,22 @@ def test_the_samples_and_the_schema_cover_every_type():
 def test_sources_senders_and_heartbeats():
     job, beat = json.dumps(JOB | {"sender": "ann"}).encode(), Heartbeat("e", 1).pack()
     places = [(Stream.INBOX, "a", 0, job), (Stream.INBOX, "a", 1, beat), (Stream.CONTROL, "c", 0, beat)]
-    first, second = ingest([Message(*each) for each in [*places, (Stream.INBOX, "b", 0, job)]], 7)
+    [[first, second]] = ingest([Message(*each) for each in [*places, (Stream.INBOX, "b", 0, job)]], 7)
     assert first[:4] == (7, "a", [0, 1 << ORIGIN_BITS], ["ann", ""])
     assert first.events[1].digest == hashlib.sha256(beat).hexdigest()
     assert second.events[0].job_id != first.events[0].job_id
 
 
 def test_origins_rise_in_a_batch_even_when_delivery_rewinds():
-    [batch] = ingest(Message(Stream.INBOX, "s", offset, json.dumps(JOB).encode()) for offset in (4, 5, 3, 4, 5, 6))
+    messages = [Message(Stream.INBOX, "s", offset, json.dumps(JOB).encode()) for offset in (4, 5, 3, 4, 5, 6)]
+    [[batch]] = ingest(messages, 0)
     assert batch.origins == [offset << ORIGIN_BITS for offset in (4, 5, 6)]
+
+
+def test_large_arrays_are_handed_on_as_they_are_expanded():
+    array = json.dumps(JOB | {"count": 1_500}).encode()
+    parts = ingest([Message(Stream.INBOX, "s", offset, array) for offset in range(3)], 0)
+    assert [[len(batch.events) for batch in part] for part in parts] == [[3_000], [1_500]]
 
 
 def test_selectors():

@@ -104,8 +104,3 @@ class Hints(Request):
             efficiency = (variance + norm) / (variance + norm * batch / first)
             best = max(best, efficiency * batch / timing.step_s(replicas, spans, samples, passes))
         return best
-
-
-def curve_from_hints(hints: object) -> Curves:
-    """Takes the JSON that AdaptDL's library sends to `/hints`. Raises Fault."""
-    return Hints.parse(hints).curves()

@@ -1,7 +1,7 @@
 import pytest
 
 from fairlog.events.requests import Fault
-from fairlog.events.requests.goodput import MAX_REPLICAS, curve_from_hints
+from fairlog.events.requests.goodput import MAX_REPLICAS, Hints
 
 TIMING = {"alpha_c": 0.121, "beta_c": 0.00568, "alpha_n": 0.0236, "beta_n": 0.00634, "alpha_r": 0.0118}
 HINTS = {
@@ -17,7 +17,7 @@ HINTS = {
 
 
 def test_the_curves_are_those_that_adaptdl_computes():
-    one_node, several = curve_from_hints(HINTS)
+    one_node, several = Hints.parse(HINTS).curves()
     assert one_node[:4] + several[4:] == pytest.approx([1000, 1730, 1890, 1980, 1980, 2010, 2020, 2030], abs=6)
 
 
@@ -34,7 +34,7 @@ def test_the_curves_are_those_that_adaptdl_computes():
     ],
 )
 def test_a_curve_ends_at_the_growth_cap(change, length):
-    speedup = curve_from_hints(HINTS | change).speedup
+    speedup = Hints.parse(HINTS | change).curves().speedup
     assert (len(speedup), speedup[0]) == (length, 1000)
 
 
@@ -43,4 +43,4 @@ def test_a_curve_ends_at_the_growth_cap(change, length):
 )
 def test_bad_hints_name_their_key(change):
     with pytest.raises(Fault, match=next(iter(change))):
-        curve_from_hints(HINTS | change)
+        Hints.parse(HINTS | change).curves()
