@@ -1,12 +1,12 @@
 """preempt and reclaim: the search for victims whose room lets a job's whole minimum start."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from fairlog.scheduler.actions.eviction_rules import EvictionRules
 from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, room_in, task_orders
 from fairlog.scheduler.actions.victims import Victims
-from fairlog.scheduler.model.jobs import Job, Pod, Shape
+from fairlog.scheduler.model.jobs import PRIORITY_SHIFT, Job, Pod, Shape
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.model.pools import Account, Meter, Seat
 from fairlog.scheduler.model.room import FEW, RoomIndex
@@ -17,6 +17,7 @@ from fairlog.scheduler.state import State
 MAX_REFUSALS = 4
 MAX_SECOND_TRIES = 8  # for one claimant
 Donor = tuple[Seat, bool, int]  # whether its surplus pods are meant, and the lanes of which a victim must hold one
+Amounts = dict[Pod, int]  # what each takes of its node
 
 
 class Claim:
@@ -157,7 +158,7 @@ class Claim:
         victims, plan, donors = self.victims, self.victims.plan, self._rules.donors
         probe, asked, rooms, allowed = shape.probe, shape.asked, plan.rooms, shape.constraint.nodes
         few = plan.within or (allowed if len(allowed) * FEW < len(self._index.key_of) else None)
-        lone_only, refused = False, None
+        lone_only, refused, running = False, None, donor[0].running
         for pod in self._pods_of(donor, few):
             node, job = pod.node, pod.job
             room = rooms[node] if node in rooms else node.free + node.stopping
@@ -178,43 +179,54 @@ class Claim:
                 continue
             most = self._wasteful_above if job.template.need.amount <= self._wasteful_above else donors.any_amount
             amount, pods = donors.open_on(node, most)
-            if (room + amount + probe) & asked == asked and (node, most, priority := job.priority) not in tried:
-                if job.seat and job.seat.running[0].priority > priority:  # those have their turn later
-                    pods = [each for each in pods if each.job.seat is not job.seat or each.job.priority <= priority]
+            band = job.rank >> PRIORITY_SHIFT
+            if (room + amount + probe) & asked == asked and (node, most, band) not in tried:
+                if running[0].rank >> PRIORITY_SHIFT < band:  # higher priorities have their turn later
+                    pods = [each for each in pods if each.job.seat is not job.seat or each.job.priority <= -band]
                 if plan.suits(node, shape) and self._clear(node, pods, shape, room):
                     return node
-                tried.add((node, most, priority))
+                tried.add((node, most, band))
         return None
 
     def _clear(self, node: Node, pods: list[Pod], shape: Shape, room: int) -> bool:
         """Takes several victims on one node: in order, or failing that the largest first, which needs the fewest."""
         victims, reach = self.victims, self._reach
-        amounts: dict[Pod, int] = {}
+        amounts: Amounts = {}
         for pod in pods:
             seat, template = pod.job.seat, pod.job.template
             lanes = reach[seat] if seat in reach else self._reach_of(seat)
             if lanes & template.holds and pod not in victims.pods and pod not in victims.barred:
                 amounts[pod] = template.shapes[pod.task].amount
-        if not shape.fits(room + sum(amounts.values())):
+        if not shape.fits(emptied := room + sum(amounts.values())):
             return False
-        mark = len(victims.chosen)
-        hopeful = node.devices or shape.fits(room + self._most_to_gain(amounts))
-        for choose in (self._first_in_order, _largest) if hopeful else ():
-            left = dict(amounts)
-            while shape.fits(victims.plan.room(node) + sum(left.values())):
-                if not (lacking := ~(victims.plan.room(node) + shape.probe) & shape.asked):
+        if node.devices or shape.fits(room + self._most_to_gain(amounts)):
+            crowded = len(victims.crowded_out)
+            if self._take_in_turn(node, shape, self._in_order(amounts), self._first_seat):
+                return True
+            if node.devices or any(shape.fits(emptied - amount) for amount in amounts.values()):
+                if self._take_in_turn(node, shape, _largest_first(amounts), next):
                     return True
-                del left[pod := choose([pod for pod in left if lacking & pod.job.template.shapes[pod.task].asked])]
-                if victims.take(pod, self._ceiling):
-                    if len(pod.job.pods) > 1:
-                        left = {each: amount for each, amount in left.items() if each not in victims.pods}
-                elif pod.job.seat and victims.gone.get(pod.job.seat.account) and len(pod.job.pods) == 1:
-                    left = {each: amount for each, amount in left.items() if each.job.seat is not pod.job.seat}
-            victims.undo(mark)
+            elif not victims.chosen:
+                del victims.crowded_out[crowded:]  # all of them have to go, so no other choice can help
         self._refusals += self._rules.reclaims
         return False
 
-    def _most_to_gain(self, amounts: dict[Pod, int]) -> int:
+    def _take_in_turn(self, node: Node, shape: Shape, left: Amounts, choose: Callable[[Iterator[Pod]], Pod]) -> bool:
+        victims, probe, asked = self.victims, shape.probe, shape.asked
+        mark = len(victims.chosen)
+        while ((room := victims.plan.room(node) + probe) + sum(left.values())) & asked == asked:
+            if not (lacking := ~room & asked):
+                return True
+            del left[pod := choose(pod for pod in left if lacking & pod.job.template.shapes[pod.task].asked)]
+            if victims.take(pod, self._ceiling):
+                if len(pod.job.pods) > 1:
+                    left = {each: amount for each, amount in left.items() if each not in victims.pods}
+            elif pod.job.seat and victims.gone.get(pod.job.seat.account) and len(pod.job.pods) == 1:
+                left = {each: amount for each, amount in left.items() if each.job.seat is not pod.job.seat}
+        victims.undo(mark)
+        return False
+
+    def _most_to_gain(self, amounts: Amounts) -> int:
         """At least what the shares let these pods give: of each seat one victim, and others up to its excess."""
         lanes, total = self._state.lanes, 0
         by_seat: dict[Seat | None, list[Pod]] = {}
@@ -237,15 +249,26 @@ class Claim:
         gone = self.victims.gone.get(account)
         return account.level_at(account.use - gone) if gone else account.level()
 
-    def _first_in_order(self, pods: list[Pod]) -> Pod:
-        victims, most = self.victims, self._wasteful_above
+    def _in_order(self, amounts: Amounts) -> Amounts:
+        """As they go if they are of one seat."""
+        most = self._wasteful_above
+        keyed = [
+            (pod.job.rank >> PRIORITY_SHIFT, pod.job.template.need.amount <= most, pod.job.rank, pod.lease, pod)
+            for pod in amounts
+        ]
+        return {each[-1]: amounts[each[-1]] for each in sorted(keyed, reverse=True)}
+
+    def _first_seat(self, candidates: Iterator[Pod]) -> Pod:
+        """The first pod of the seat that now comes last in the order of service."""
+        pods = list(candidates)
         if self._rules.donors.growing:
-            pods = [pod for pod in pods if victims.spare(pod.job, pod.task) > 0] or pods
-        if len(seats := {pod.job.seat for pod in pods}) > 1:
-            places = {s: (s.priority, [-self._level(account) for account in s.account.path]) for s in seats if s}
-            first = min(places.values())
-            pods = [pod for pod in pods if pod.job.seat and places[pod.job.seat] == first]
-        return max(pods, key=lambda p: (-p.job.priority, p.job.template.need.amount <= most, p.job.rank, p.lease))
+            pods = [pod for pod in pods if self.victims.spare(pod.job, pod.task) > 0] or pods
+        firsts: dict[Seat | None, Pod] = {}
+        for pod in pods:
+            firsts.setdefault(pod.job.seat, pod)
+        if len(firsts) == 1:
+            return pods[0]
+        return firsts[min(filter(None, firsts), key=lambda s: (s.priority, [-self._level(a) for a in s.account.path]))]
 
     def _donors_in_order(self) -> Iterator[Donor]:
         rules = self._rules
@@ -316,7 +339,7 @@ def _wasteful_last(jobs: Iterable[Job], lanes: int, most: int) -> Iterator[Job]:
     last: list[Job] = []
     for job in jobs:
         if lanes & job.template.holds:
-            if last and job.priority != last[0].priority:
+            if last and job.rank >> PRIORITY_SHIFT != last[0].rank >> PRIORITY_SHIFT:
                 yield from last
                 last = []
             if job.template.need.amount > most:
@@ -326,5 +349,5 @@ def _wasteful_last(jobs: Iterable[Job], lanes: int, most: int) -> Iterator[Job]:
     yield from last
 
 
-def _largest(pods: list[Pod]) -> Pod:
-    return max(pods, key=lambda pod: (pod.job.template.shapes[pod.task].amount, pod.job.rank, pod.lease))
+def _largest_first(amounts: Amounts) -> Amounts:
+    return dict(sorted(amounts.items(), key=lambda each: (each[1], each[0].job.rank, each[0].lease), reverse=True))

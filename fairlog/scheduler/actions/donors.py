@@ -90,12 +90,17 @@ class Donors:
 
     def open_on(self, node: Node, most: int) -> tuple[int, list[Pod]]:
         """What the node's open pods take, and those pods, leaving out jobs whose minimum is above `most`."""
-        known = self._open.setdefault(node, {})
-        if most not in known:
-            pods = [pod for pod in node.pods if not pod.stopping and pod.job.template.need.amount <= most]
-            pods = list(filter(self.is_open, pods))
-            known[most] = sum([pod.job.template.shapes[pod.task].amount for pod in pods]), pods
-        return known[most]
+        if (known := self._open.get(node)) is None:
+            known = self._open[node] = {}
+        elif found := known.get(most):
+            return found
+        total, pods = 0, []
+        for pod in node.pods:
+            if (template := pod.job.template).need.amount <= most and self.is_open(pod):
+                total += template.shapes[pod.task].amount
+                pods.append(pod)
+        known[most] = total, pods
+        return total, pods
 
     def largest_pods(self, seat: Seat) -> int:
         """In each resource, at least the most that one of its victims' pods has."""
@@ -105,7 +110,11 @@ class Donors:
         return self._largest[seat]
 
     def evicting(self, pod: Pod) -> None:
-        self._open.pop(pod.node, None)
+        if known := self._open.get(pod.node):
+            for most, (total, pods) in known.items():
+                if pod in pods:
+                    pods.remove(pod)
+                    known[most] = total - pod.job.template.shapes[pod.task].amount, pods
 
     def steps(self, priority: int, surplus: bool, preempts: bool, reclaims: bool, guaranteed: bool) -> list[Step]:
         """How a claimant's search widens: preempt, then reclaim; surplus pods, then whole jobs class by class."""

@@ -113,7 +113,7 @@ class Ask:
         probe, asked, amount = room + self.probe, self.asked, self.amount
         if probe & asked != asked:
             return 0
-        if (probe - amount * (most - 1)) & asked == asked:
+        if most == 1 or (probe - amount * (most - 1)) & asked == asked:
             return most
         if (probe - amount) & asked != asked:
             return 1
