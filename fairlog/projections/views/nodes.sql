@@ -17,7 +17,7 @@ SELECT
     taints,  -- Its taints, each as key, value and effect.
     coalesce(pods, 0) AS pods,  -- Live leases on it.
     coalesce(used.cpu, 0) AS used_cpu,  -- Their cores.
-    coalesce(used.memory, 0) AS used_memory,  -- Their bytes.
+    least(coalesce(used.memory, 0), 9223372036854775807)::BIGINT AS used_memory,  -- Their bytes.
     coalesce(used.gpu, 0) AS used_gpu,  -- Their GPUs.
     since AS changed_at  -- When it joined or last changed.
 FROM (FROM node_history WHERE until IS NULL AND state <> 'removed') AS latest

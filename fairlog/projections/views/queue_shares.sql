@@ -7,7 +7,7 @@ SELECT
     time,  -- That cycle's time.
     lead(time) OVER (PARTITION BY pool, queue ORDER BY cycle) AS until,  -- When they changed; NULL for the present ones.
     share,  -- The largest fraction of any of the pool's resources that it uses.
-    fair_share,  -- The share that weights and demand entitle it to.
+    fair_share,  -- The share that weights and demand entitle it to. It is never below its part by weight, so the queues' may add up to over 1.
     weight,  -- Its weight.
     cpu,  -- Cores in use: leased or held, less pods that were told to stop.
     memory,  -- Bytes in use.

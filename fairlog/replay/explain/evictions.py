@@ -67,6 +67,9 @@ class Evictions:
         for shield, jobs in ranked[:SHOWN]:
             names = listing((job.name or job.id for job in jobs), 2)
             lines.append(f"- {names} {'is' if len(jobs) == 1 else 'are'} {shield.text}.")
+            if shield.rule == "reserved":
+                first = min(job.notes.safe_until for job in jobs)
+                lines[-1] += f" That lasts as long as the wait did, until {when(first)} at the earliest."
         if rest := sum(len(jobs) for _, jobs in ranked[SHOWN:]):
             same = {each.rule for each, _ in ranked[SHOWN:]} <= {each.rule for each, _ in ranked[:SHOWN]}
             lines.append(f"- {rest:,} more are protected {'likewise' if same else 'too'}; --format json lists them.")
@@ -107,7 +110,7 @@ class Evictions:
         if barred := self._bars_reclaim(other, sides[0]):
             return barred
         if safe:
-            return Shield("reserved", "safe from reclaim for a while, having started from a reservation")
+            return Shield("reserved", "safe from reclaim for fairness, having started from a reservation")
         return self._fairness(*sides, held)
 
     def _bars_reclaim(self, other: Seat, theirs: Account) -> Shield | None:

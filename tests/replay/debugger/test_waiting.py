@@ -152,6 +152,24 @@ def test_it_says_what_protects_the_jobs_in_its_way(play, shield):
     assert cure is None or cure in cures(told)
 
 
+def test_it_says_until_when_a_job_that_had_a_reservation_is_safe(play):
+    history = play("""
+queues: [{name: a}, {name: b}]
+nodes: [{name: n, resources: {cpu: 8}}]
+steps:
+  - submit: {name: busy, queue: a, resources: {cpu: 8}}
+  - submit: {name: wide, queue: a, resources: {cpu: 8}}
+  - cycle: settle
+  - advance: 2h
+  - cycle: settle
+  - finish: {job: busy}
+  - cycle: settle
+  - submit: {name: x, queue: b, resources: {cpu: 1}}
+  - cycle: settle
+""")
+    assert "until 2025-01-01 04:00:00 at the earliest" in str(why(history))
+
+
 def test_a_cure_that_would_serve_another_job_says_so(play):
     told = why(play(one_node("", FULL, "name: first, resources: {cpu: 8}", "name: x, resources: {cpu: 8}")))
     assert (told.waiting["place"], cures(told)) == (2, [])
