@@ -6,10 +6,14 @@ The server and the executors share a key, from which each works out every job's 
 import fcntl
 import hmac
 import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fairlog.errors import BadInput
 from fairlog.events import locks
+from fairlog.private_files import write_private
 
 URL_VARIABLE, KEY_VARIABLE = "FAIRLOG_SERVER_URL", "FAIRLOG_SERVER_KEY"
 SHORTEST_KEY = 16
@@ -27,9 +31,13 @@ def key_of(data_dir: Path) -> str:
     return file.read_text() if file.exists() else ""
 
 
-def check_key() -> None:
+def servers_key(data_dir: Path) -> str:
+    """Made if there is none."""
     if 0 < len(os.environ.get(KEY_VARIABLE, "")) < SHORTEST_KEY:
         raise BadInput(f"{KEY_VARIABLE}: expected at least {SHORTEST_KEY} random characters")
+    if not key_of(data_dir):
+        write_private(server_folder(data_dir) / "key", secrets.token_hex(32))
+    return key_of(data_dir)
 
 
 def secret_of(key: str, job_id: str) -> str:
@@ -43,8 +51,16 @@ def supervisor_url(data_dir: Path, job_id: str, *, on_this_machine: bool) -> str
     return f"{url.rstrip('/')}/adaptdl/{job_id}/{secret_of(key, job_id)}" if url and key else ""
 
 
+@contextmanager
+def announced(data_dir: Path, url: str) -> Iterator[None]:
+    """Tells this machine's executors where the server is. A lock shows that it still runs."""
+    write_private(server_folder(data_dir) / "url", url)
+    with (server_folder(data_dir) / "url").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def _running_here(data_dir: Path) -> str:
-    """A server holds a lock on the file with its address for as long as it runs."""
     try:
         with (server_folder(data_dir) / "url").open() as file:
             return "" if locks.take(file, fcntl.LOCK_SH) else file.read()

@@ -13,6 +13,7 @@ from fastapi import Depends, Query, Request, Response
 
 from fairlog.errors import BadInput
 from fairlog.events.log import Log
+from fairlog.executors.supervisor import servers_key
 from fairlog.projections.listing import Rows
 from fairlog.projections.query import Parameters, Session, keep_warm
 from fairlog.replay.history import History
@@ -51,7 +52,7 @@ class Backend:
         self.log, self.history, self.tokens, self.workers = log, History(log), Tokens(log), Workers(log.address)
         self.answers: dict[object, pyarrow.Table] = {}
         self.cycle_times = CycleTimes(log)
-        self.job_key, self.hints = self.tokens.job_key(), Tally(60)
+        self.job_key, self.hints = servers_key(log.data_dir), Tally(60)
         self.gathering = Gathering()
         self.stopping = threading.Event()
         self.lanes = {lane: CapacityLimiter(total) for lane, (total, _) in LANES.items()}

@@ -9,6 +9,7 @@ import uvicorn
 
 from fairlog.errors import FairlogError
 from fairlog.events.log import Log
+from fairlog.executors.supervisor import announced
 from fairlog.server.app import create_app
 from fairlog.server.backend import Backend
 from fairlog.server.guard import Limits
@@ -44,7 +45,7 @@ def serve(
     with listening.bind() as listener, closing(backend.workers), ExitStack() as stack:
         url = listening.url(listener.getsockname()[1])
         if not listening.tls_cert:  # which a job may not trust, and AdaptDL dies of that
-            stack.enter_context(backend.tokens.announced(url))
+            stack.enter_context(announced(log.data_dir, url))
         thread = threading.Thread(target=server.run, args=[[listener]])
         timer = threading.Thread(target=backend.cycle_times.follow, args=[backend.stopping])
         thread.start()

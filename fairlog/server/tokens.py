@@ -3,18 +3,17 @@
 import fcntl
 import hashlib
 import json
-import os
 import re
 import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 from fairlog.errors import BadInput, FairlogError
 from fairlog.events.log import Log
-from fairlog.executors.supervisor import check_key, key_of, server_folder
+from fairlog.executors.supervisor import server_folder
+from fairlog.private_files import write_private
 from fairlog.projections.manifest import stamp
 
 ROLES = ("read", "submit", "admin")
@@ -26,24 +25,6 @@ class Token(NamedTuple):
     role: str
     queues: Sequence[str]  # for `submit`: these, and those below them
     created_ms: int
-
-
-def write_private(file: Path, text: str) -> None:
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = file.with_name(f".{secrets.token_hex(8)}")
-    draft.touch(mode=0o600)
-    draft.write_text(text)
-    _sync(draft)
-    draft.replace(file)
-    _sync(file.parent)  # or a power cut could bring a revoked token back
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class Tokens:
@@ -87,21 +68,6 @@ class Tokens:
             write_private(self.first_file, self.create(name if _NAME.fullmatch(name) else "owner", "admin") + "\n")
         secret = self.first_file.read_text().strip() if self.first_file.exists() else ""
         return secret if self.find(secret) else None
-
-    def job_key(self) -> str:
-        """From which AdaptDL jobs' secrets are made."""
-        check_key()
-        if not key_of(self.folder.parent):
-            write_private(self.folder / "key", secrets.token_hex(32))
-        return key_of(self.folder.parent)
-
-    @contextmanager
-    def announced(self, url: str) -> Iterator[None]:
-        """Tells this machine's executors where the server is, for as long as it runs."""
-        write_private(self.folder / "url", url)
-        with (self.folder / "url").open("a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
 
     def _by_hash(self) -> dict[str, Token]:
         if (now := stamp(self._file)) != self._loaded[0]:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 import time
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from fairlog.executors.kubernetes.cluster import Cluster
 from fairlog.executors.kubernetes.status import is_ours
 from fairlog.executors.local.folder import read_record
 from fairlog.executors.output import CHUNK_BYTES, Chunk
+from fairlog.private_files import write_private
 
 REFRESH_S = 1.0
 AFTER_FAILURE_S = 10.0
@@ -31,11 +31,7 @@ def _note(log: Log, cluster_name: str) -> Path:
 
 def note_cluster(log: Log, cluster: Cluster) -> None:
     """So that `fairlog logs` on this machine finds it. The note holds the kubeconfig's path, and no credentials."""
-    note = _note(log, cluster.name)
-    note.parent.mkdir(parents=True, exist_ok=True)
-    draft = note.with_suffix(f".{os.getpid()}")
-    draft.write_text(json.dumps(cluster._asdict()))
-    draft.replace(note)
+    write_private(_note(log, cluster.name), json.dumps(cluster._asdict()))
 
 
 def noted_output(log: Log, cluster_name: str) -> "KubernetesOutput | None":
