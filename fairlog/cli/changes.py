@@ -125,15 +125,16 @@ def _change_nodes(verb: str, nodes: list[str], log: str | None, format: Format) 
 def _selector(client: "Client", jobs: list[str] | None, labels: list[str] | None, **keys: str | None) -> dict[str, Any]:
     """Empty if every job named has ended already."""
     from fairlog.cli.lookup import check_selector, origin_of, unfinished_ids
-    from fairlog.events.log import Log
 
     selector: dict[str, Any] = {key: value for key, value in keys.items() if value is not None}
     if labels:
         selector["labels"] = pairs("--label", labels)
     if not jobs and not selector:
         raise BadInput("name the jobs, or choose them by --queue, --namespace, --job-set, --label or --state")
-    if selector and isinstance(origin := origin_of(client), Log):
-        check_selector(origin, selector)
+    if "state" in selector:
+        selector["state"] = selector["state"].lower()
+    if selector:
+        check_selector(origin_of(client), selector)
     if not jobs:
         return selector
     ids = unfinished_ids(origin_of(client), jobs)

@@ -11,7 +11,7 @@ from fairlog.errors import NoLog
 from fairlog.events.inputs import JobSubmitted
 from fairlog.ingester.client import Client
 from fairlog.ingester.formats.conversion import Conversion, without_env_values
-from fairlog.ingester.submission import of_converted
+from fairlog.ingester.submission import Submission, of_converted
 from fairlog.replay.dry_run import Verdict, dry_run, without_a_log
 
 SHOWN = 100  # converted jobs in a table; JSON has them all
@@ -21,7 +21,7 @@ def show_dry_run(client: Client, conversion: Conversion, format: Format) -> None
     checked = of_converted(conversion, client.sender)
     events = cast(list[JobSubmitted], checked.expansion.events)
     try:
-        verdicts = dry_run(client.log, events)
+        verdicts = _tried(client, checked)
     except NoLog:
         places = ((part.request, place) for part in checked.expansion.parts for place in range(part.start, part.stop))
         verdicts = without_a_log(events, [not conversion.requests[request].is_own for request, _ in places])
@@ -33,7 +33,7 @@ def show_dry_run(client: Client, conversion: Conversion, format: Format) -> None
         of_file = tuple(need.field_and_cause() for need in needs)
         for event, verdict in zip(events[part.start : part.stop], verdicts[part.start : part.stop], strict=True):
             if of_file:
-                verdict = Verdict(verdict.name, "rejected", (), (), "", of_file[0], of_file + verdict.needs)
+                verdict = Verdict(verdict.name, "rejected", (), (), "", of_file[0], (*of_file, *verdict.needs))
             # An unnamed job is called by its id, which only a real submission settles.
             rows.append((verdict._replace(name="") if event.name == event.job_id else verdict, job))
     for note in checked.notes:
@@ -47,6 +47,13 @@ def show_dry_run(client: Client, conversion: Conversion, format: Format) -> None
         say(f"needs: {need}")
     if conversion.needs or any(verdict.verdict in ("rejected", "fails") for verdict, _ in rows):
         raise typer.Exit(1)
+
+
+def _tried(client: Client, checked: Submission) -> list[Verdict]:
+    if not (server := getattr(client, "server", None)):
+        return dry_run(client.log, checked.expansion.events)
+    jobs = [each.data for each in checked.documents]
+    return [Verdict(**each) for each in server.post("jobs", "dry-run", body=jobs)["verdicts"]] if jobs else []
 
 
 def _print_jobs(jobs: list[object]) -> None:

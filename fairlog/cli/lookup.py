@@ -1,5 +1,6 @@
 """Finds the jobs and nodes that a user names."""
 
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -27,6 +28,7 @@ PODS = """
     FROM jobs LEFT JOIN (stored.pod_leases LEFT JOIN stored.pod_ends USING (job, lease)) ON job = job_number
     WHERE jobs.job_id IN (SELECT unnest($ids)) ORDER BY job_number, lease
 """
+KINDS = "SELECT DISTINCT namespace, job_set, labels::VARCHAR FROM jobs WHERE finished_at IS NULL"
 CLIENT_IDS = "SELECT DISTINCT client_id FROM stored.submissions WHERE client_id IN (SELECT unnest($words))"
 ENDED = """
     SELECT job_id FROM jobs WHERE job_id IN (SELECT unnest($ids))
@@ -57,18 +59,24 @@ def check_nodes(log: "Origin", names: Sequence[str]) -> None:
         raise BadInput(f"there is no node named {unknown}; `fairlog nodes` lists them")
 
 
-def check_selector(log: Log, selector: dict[str, Any]) -> None:
+def check_selector(log: "Origin", selector: dict[str, Any]) -> None:
     """The scheduler accepts a selector that chooses nothing, so a misspelt one would pass for a success."""
-    state = _preview(log)
-    if (queue := selector.get("queue")) and queue not in state.settings.queues:
+    queues: Collection[str]
+    if isinstance(log, Log):
+        state = _preview(log)
+        queues = state.settings.queues
+        kinds = {(job.template.spec.namespace, job.notes.job_set, job.notes.labels) for job in state.jobs.values()}
+    else:
+        queues = {row[0] for row in select(log, "SELECT queue FROM queues")}
+        kinds = {(row[0], row[1], tuple(json.loads(row[2]).items())) for row in select(log, KINDS)}
+    if (queue := selector.get("queue")) and queue not in queues:
         raise BadInput(f"--queue: there is no queue named {queue}; `fairlog queues` lists them")
-    jobs = state.jobs.values()
-    if (name := selector.get("namespace")) and all(job.template.spec.namespace != name for job in jobs):
+    if (name := selector.get("namespace")) and all(namespace != name for namespace, _, _ in kinds):
         say(f"note: no unfinished job is in namespace {name}")
-    if (name := selector.get("job_set")) and all(job.notes.job_set != name for job in jobs):
+    if (name := selector.get("job_set")) and all(job_set != name for _, job_set, _ in kinds):
         say(f"note: no unfinished job is in job set {name}")
     for label in selector.get("labels", {}).items():
-        if all(label not in job.notes.labels for job in jobs):
+        if all(label not in labels for _, _, labels in kinds):
             say(f"note: no unfinished job has the label {'='.join(label)}")
 
 
@@ -187,14 +195,11 @@ def _matching(log: "Origin", word: str, jobs: dict[str, Named]) -> list[Namesake
     """Of these jobs, the one with this id, or else those with this name, or else the one whose id begins so."""
     if word in jobs:
         return [_only(word, [jobs[word]])]
-    prefix = f"{word}-"
-    alike = [job for job in jobs.values() if job.name == word or job.name.startswith(prefix)]
-    if [job.name for job in alike] == [word]:
-        return [_only(word, alike)]
-    named = _namesakes(log, word, jobs) if alike else []
+    is_in_use = any(job.name.startswith(word) for job in jobs.values())
+    named = _own(log, _namesakes(log, word, jobs)) if is_in_use else []
     left = (each._replace(job_ids=[job_id for job_id in each.job_ids if job_id in jobs]) for each in named)
     if found := [each for each in left if each.job_ids]:
-        return _own(log, found)
+        return found
     begun = [job for job in jobs.values() if begins_id(word, job.job_id)]
     return [_only(word, begun)] if begun else []
 
@@ -206,7 +211,7 @@ def _namesakes(log: "Origin", word: str, unfinished: Collection[str]) -> list[Na
 
 
 def _own(log: "Origin", found: list[Namesake]) -> list[Namesake]:
-    """People who share a log choose the same names, and each means their own jobs."""
+    """People who share a log choose the same names, and each means their own jobs, even once those have ended."""
     if len({each.sender for each in found}) < 2:
         return found
     from fairlog.ingester.submission import os_user

@@ -133,6 +133,8 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
         raise BadInput("name a job file (- for standard input), or give a command after `--`")
     if files and shutil.which(files[0]) and not Path(files[0]).exists():
         raise BadInput(f"{files[0]}: no such job file; a command goes after `--`")
+    if script := next((file for file in files if file.endswith((".py", ".sh"))), None):
+        raise BadInput(f"{script}: a job file is YAML or JSON; a command that runs this script goes after `--`")
     return files, command
 
 

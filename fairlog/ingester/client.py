@@ -71,6 +71,11 @@ class Client:
 
         There is one outcome for each job, in the order given, with arrays expanded.
         """
+        if isinstance(earlier := keys.get("depends_on"), list | tuple):
+            given = [earlier] if isinstance(earlier, Outcome) else earlier
+            keys["depends_on"] = [
+                entry for each in given for entry in (_ids(each) if isinstance(each, list | tuple) else [each])
+            ]
         return self.send(submission.of_jobs(jobs or {}, self.sender, keys))
 
     def apply(self, *sources: Source, **keys: Any) -> Outcome:
@@ -195,10 +200,10 @@ class Client:
     def _select(self, event: dict[str, Any], jobs: tuple[Jobs, ...]) -> Outcome:
         if not jobs and not event.get("job_ids"):
             return self._change([event])
-        ids = [each.job_id if isinstance(each, Outcome) else each for each in _flat(jobs)]
+        ids = _ids(jobs)
         if not all(map(expand.is_job_id, ids)):  # a cancel may overtake its job, so the scheduler accepts any
             raise BadInput("expected whole job ids, or what `submit` returned; a name or a part of an id will not do")
-        ids += [each.job_id if isinstance(each, Outcome) else each for each in _flat([event.get("job_ids") or ()])]
+        ids += _ids(event.get("job_ids") or ())
         starts = range(0, len(ids) or 1, limits.LONG_LIST)
         return self._change([{**event, "job_ids": ids[start : start + limits.LONG_LIST]} for start in starts])
 
@@ -207,6 +212,10 @@ class Client:
         checked = submission.of_events(events, self.sender)
         self._open(create=False)
         return overall(self.send(checked))
+
+
+def _ids(jobs: Iterable[Any]) -> list[str]:
+    return [each.job_id if isinstance(each, Outcome) else each for each in _flat([jobs])]
 
 
 def _flat(jobs: Iterable[Any]) -> Iterator[str | Outcome]:

@@ -26,6 +26,7 @@ CONDITIONS = {
     "queue": "(queue = $queue OR queue IN (SELECT queue FROM queues WHERE list_contains(path, $queue)))",
     "namespace": "namespace = $namespace",
     "job_set": "job_set = $job_set",
+    "client_id": "client_id = $client_id",
     "labels": "json_contains(labels, $labels::JSON)",
     "states": "list_contains($states, state)",
     "user": "user = $user",

@@ -75,7 +75,8 @@ class _Submitter:
 
     def check_queue(self, field: str, queue: str | None) -> None:
         if queue not in self._token.queues and set(self._token.queues).isdisjoint(self._paths.get(queue, ())):
-            raise Refused(403, f"{field}: the token {self._token.name} is only for {', '.join(self._token.queues)}")
+            own = ", ".join(self._token.queues)
+            raise Refused(403, f"{field}: the token {self._token.name} is not for queue {queue}, only for {own}")
 
     def narrowed(self, selector: Selector) -> list[dict[str, Any]]:
         """The scheduler then keeps to these queues, whatever is submitted in the meantime."""

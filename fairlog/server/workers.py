@@ -10,11 +10,13 @@ from queue import Empty, LifoQueue
 from typing import Any
 
 from fairlog.errors import BadInput, FairlogError
+from fairlog.events.catalog import Row
 from fairlog.events.history import Cursor
 from fairlog.executors.environment import is_in_a_cluster, members_of
 from fairlog.executors.kubernetes.manifest import host_of as kubernetes_host
 from fairlog.executors.local.launch import host_of as local_host
 from fairlog.ingester.files import parse_documents
+from fairlog.replay.dry_run import dry_run
 from fairlog.replay.history import History
 from fairlog.replay.layout import layout
 from fairlog.replay.timeline import Timeline
@@ -84,6 +86,10 @@ def _work(address: str, pipe: Connection) -> None:
 
 def explanation(history: History, job: str, cycle: int | None, at: str | None, versus: str | None) -> object:
     return vars(history.explain(job, cycle, at, versus=versus))
+
+
+def verdicts(history: History, events: list[Row]) -> object:
+    return {"verdicts": [each._asdict() for each in dry_run(history.log, events)]}
 
 
 def decisions(history: History, cycle: int | None, at: str | None, limit: int) -> object:

@@ -87,8 +87,9 @@ def test_a_shared_name_means_the_callers_own_and_is_refused_if_that_is_not_one(l
     lab.cycle()
     lab("cancel", "train")
     assert lab.cancelled() == mine
-    lab.submit("train", "carol", **keys)
-    assert "from bob" in lab("cancel", "train", code=2).err
+    assert "already ended" in lab("cancel", "train").err
+    lab.submit("test", "bob", **keys), lab.submit("test", "carol", **keys)
+    assert "from bob" in lab("cancel", "test", code=2).err
     assert lab.cancelled() == mine
 
 

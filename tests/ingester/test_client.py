@@ -223,3 +223,11 @@ def test_nothing_is_stored_in_a_simulated_log(tmp_path, write):
         with Client(tmp_path) as client, pytest.raises(BadInput, match="written by a simulation"):
             write(client)
         assert log.end(Stream.EVENTS) == 0
+
+
+def test_a_job_may_depend_on_what_submit_returned(client):
+    array, [one] = client.submit(JOB, count=2), client.submit(JOB)
+    for given in (array, one, [array, one, "a-client-id"]):
+        client.submit(JOB, depends_on=given)
+    ids = [each.job_id for each in (*array, one)]
+    assert [list(job.depends_on) for job in inputs(client.log)[3:]] == [ids[:2], ids[2:], [*ids, "a-client-id"]]

@@ -101,6 +101,13 @@ def test_a_submission_is_safe_to_repeat(api):
     ]
 
 
+def test_a_job_is_found_by_its_client_id_and_no_filter_is_ignored(api):
+    wanted, _ = api.submit(client_id="build-7"), api.submit(client_id="build-8")
+    assert [job["job_id"] for job in api.read("jobs", client_id="build-7")["jobs"]] == [wanted]
+    for path in ("jobs", "jobs/groups"):
+        assert "did you mean client_id" in api.get(path, params={"clientid": "build-7"}).json()["error"]
+
+
 def test_submissions_made_together_each_get_their_own_outcomes(api):
     def submit(number):
         job = {"name": f"crowd{number}", "count": 1 + number % 3, "queue": "nowhere" if number % 4 else "other"}

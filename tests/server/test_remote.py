@@ -49,6 +49,9 @@ def test_daily_commands(served, remote):
     assert (done.stdout, done.stderr.count("is tried again (failed)")) == ("hi\nhi\n", 1)
     assert remote("logs", "daily").stdout == "hi\n"
     assert [job["exit_code"] for job in remote.rows("jobs", "daily")] == [3]
+    [tried] = remote.rows("submit", "--dry-run", "--name=tried", "--gpu=99", "--", "true")
+    assert (tried["verdict"], tried["rule"], served.admin.read("jobs", job="tried")["jobs"]) == ("waits", "no_node", [])
+    assert "no unfinished job is in job set typo" in remote("cancel", "--job-set=typo", "--label=a=b").stderr
     assert "already ended" in remote("cancel", "daily").stderr
     assert json.loads(remote("sql", "SELECT 1 AS one", "--format=json").stdout) == [{"one": 1}]
     assert "needs the log itself" in remote("replay", "verify", code=2).stderr

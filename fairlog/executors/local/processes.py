@@ -22,7 +22,7 @@ MARK = "FAIRLOG_POD_DIR"  # in the environment of all that a pod starts, even of
 KEEPER = """trap : HUP INT QUIT TERM USR1 USR2
 exec 3>&2 2>/dev/null
 read -r FAIRLOG_GO || exit
-(exec </dev/null 2>&1 3>&-; cd -P "$1" && shift && unset OLDPWD && exec {env} "$@")
+(exec </dev/null 2>&1 3>&-; cd -P "$2" && shift 2 && unset OLDPWD && exec {env} "$@")
 echo $? >&3
 """
 
@@ -85,7 +85,7 @@ def spawn(launch: Launch, folder: Path) -> Children:
         if account:
             os.fchown(copier.stdin.fileno(), account.uid, account.gid)  # or it could not open /dev/stdout
         keeper = subprocess.Popen(
-            ["/bin/sh", "-c", script, folder, workdir, *launch.command],
+            ["/bin/sh", "-c", script, "fairlog", folder, workdir, *launch.command],
             stdin=subprocess.PIPE,
             stdout=copier.stdin,
             stderr=exit_file,

@@ -12,6 +12,7 @@ from fairlog.ingester.client import Client
 from fairlog.ingester.files import Document
 from fairlog.ingester.outcomes import Outcome, overall
 from fairlog.ingester.submission import Submission
+from fairlog.server import workers
 from fairlog.server.backend import Call, Caller
 from fairlog.server.bodies import described, document_of, parsed
 from fairlog.server.replies import reply
@@ -56,6 +57,15 @@ async def submit(
         return _keyed(checked, idempotency_key) if idempotency_key else checked
 
     return await _write(call, check, waiting, _each)
+
+
+@router.post("/jobs/dry-run", openapi_extra=body_of("job_submitted", many=True))
+async def dry_run(call: Caller) -> Response:
+    """What the next cycle would do with one job or a list of jobs. Nothing is stored."""
+    check_writer(call)
+    body = await call.request.body()
+    checked = await call.run("writes", lambda: permitted(call, submission.of_jobs(document_of(body), call.token.name)))
+    return await call.replay(workers.verdicts, checked.expansion.events)
 
 
 @router.post("/jobs/cancel", openapi_extra=body_of("job_cancelled"))

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 
 from fairlog.errors import BadInput
-from fairlog.events.requests.base import Request
+from fairlog.events.requests.base import Request, shown, suggestion
 from fairlog.executors.output import Chunk, open_output
 from fairlog.projections import listing, summaries
 from fairlog.projections.lookup import find_job
@@ -21,18 +21,26 @@ from fairlog.server.roles import check_output
 
 router = APIRouter(tags=["jobs"])
 SORTS = [sign + name for name in listing.SORTS for sign in ("", "-")]
+LIST_KEYS = {
+    *("job", "search", "queue", "namespace", "job_set", "client_id", "user", "state", "label"),
+    *("cycle", "at", "sort", "limit", "cursor", "by"),
+}
 
 
 async def _filters(
+    call: Caller,
     job: Annotated[list[str] | None, Query(description="Ids, their beginnings, or names.")] = None,
     search: Annotated[str | None, Query(description="Part of a name, or the beginning of an id.")] = None,
     queue: Annotated[str | None, Query(description="This queue and those below it.")] = None,
     namespace: str | None = None,
     job_set: str | None = None,
+    client_id: str | None = None,
     user: str | None = None,
     state: Annotated[list[str] | None, Query(description=", ".join(listing.STATES))] = None,
     label: Annotated[list[str] | None, Query(description="KEY=VALUE")] = None,
 ) -> dict[str, Any]:
+    if unknown := sorted(call.request.query_params.keys() - LIST_KEYS):  # ignoring a filter would give other jobs
+        raise BadInput(f"{shown(unknown[0])}: unknown parameter; {suggestion(unknown[0], sorted(LIST_KEYS))}")
     states = [each for listed in state or () for each in listed.split(",") if each]
     for each in states:
         _one_of("state", each, listing.STATES)
@@ -40,7 +48,8 @@ async def _filters(
         raise BadInput("label: expected KEY=VALUE")
     labels = label and json.dumps(dict(each.split("=", 1) for each in label))
     given = {"words": job, "search": search, "queue": queue, "namespace": namespace, "job_set": job_set, "user": user}
-    return {key: value for key, value in (given | {"states": states, "labels": labels}).items() if value}
+    more = {"client_id": client_id, "states": states, "labels": labels}
+    return {key: value for key, value in (given | more).items() if value}
 
 
 def _one_of(field: str, given: str, choices: Any) -> None:
