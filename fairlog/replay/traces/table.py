@@ -59,7 +59,7 @@ def read(text: str, trace: Trace, columns: list[str] | None) -> None:
 
 
 def _with_decimal_point(text: str) -> str:
-    if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text):
+    if values.THOUSANDS_POINT.fullmatch(text):
         raise ValueError("among semicolons a point may mark thousands; expected none, or a decimal comma")
     return re.sub(r"^([0-9]+),([0-9]+[A-Za-z]*)$", r"\1.\2", text)
 

@@ -14,6 +14,7 @@ LAST_MOMENT_MS = 7_258_118_400_000  # the year 2200
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _PLAIN_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]*)?")
 _SIGNED_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE]\+?[0-9]{1,2})?")
+THOUSANDS_POINT = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 _YEAR_LAST = re.compile(r"\w{1,9}[-/. ]+\w{1,9}[-/., ]+[0-9]{2}")
 
 
@@ -54,6 +55,8 @@ def _ms(when: datetime) -> int:
 
 def whole(text: str) -> int:
     """A spreadsheet may write 12000 as 1.2E+04."""
+    if THOUSANDS_POINT.fullmatch(text):
+        raise ValueError("a point may mark thousands; expected a whole number without one")
     number = float(text) if _SIGNED_NUMBER.fullmatch(text) else 0.5
     if not number.is_integer() or abs(number) >= 1e9:
         raise ValueError("expected a whole number of up to nine digits")

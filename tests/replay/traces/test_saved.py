@@ -66,6 +66,8 @@ def test_among_semicolons_a_comma_is_decimal_and_a_point_may_not_be(read):
     )
     with pytest.raises(BadInput, match=r"line 2: duration: .*thousands.*'7.200'"):
         read("submit;duration\n0;7.200\n")
+    with pytest.raises(BadInput, match=r"line 2: cpu_milli: .*thousands.*'12.000'"):
+        read(PODS.replace("12000", "12.000"))
 
 
 @pytest.mark.parametrize("text", [OWN, SACCT], ids=["own", "sacct"])
