@@ -77,10 +77,6 @@ def _noted_output(log: Log, cluster_name: str) -> Output | None:
     return noted_output(log, cluster_name)
 
 
-def open_output(log: Log) -> AnyOutput:
-    return AnyOutput(log)
-
-
 @contextmanager
 def serving_output(log: Log, output: Output, is_ours: Callable[[str], bool]) -> Iterator[None]:
     """On Kafka, answers other machines about the nodes that `is_ours` picks. Both are called from another thread."""

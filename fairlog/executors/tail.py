@@ -11,7 +11,7 @@ from fairlog.events.decisions import JobEnded, JobLeased, JobPreempted, JobResiz
 from fairlog.events.inputs import lease_id
 from fairlog.events.log import Log, Stream
 from fairlog.events.records import CycleAssembler
-from fairlog.executors.output import AnyOutput, open_output
+from fairlog.executors.output import AnyOutput
 
 POLL_S = 0.05
 LINGER_S = 30.0  # the longest wait for the last words of a pod whose job was cancelled or has failed
@@ -60,7 +60,7 @@ def tail(
     A job's end comes after its output. An outage of the log is news, once, and is waited out.
     `meanwhile` is called between looks at the log.
     """
-    with closing(open_output(log)) as output:
+    with closing(AnyOutput(log)) as output:
         yield from _tail(log, output, sources, set(unfinished), decisions_offset, wanted, meanwhile)
 
 

@@ -130,7 +130,7 @@ def one_change(conversion: Conversion) -> Document:
     """Whatever the number of files, so that it is taken whole. Later files win, key by key."""
     documents = [each.document for each in conversion.requests]
     for document in documents:
-        if document.parse(ConfigFile) == ConfigFile():
+        if document.parse(ConfigFile) == ConfigFile.parse({}):
             raise document.bad_input(Fault("expected config or queues"))
     if len(documents) != 1:
         config: dict[str, Any] = {}

@@ -1,6 +1,5 @@
 """What each role may do. Every write passes `permitted`, whatever route it came by."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -9,12 +8,11 @@ from fairlog.errors import BadInput
 from fairlog.events.requests.base import shown
 from fairlog.events.requests.raw import RawCurveReported, RawJobCancelled, RawJobReprioritized, RawJobSubmitted
 from fairlog.events.specs import DEFAULT, Selector
+from fairlog.ingester.expand import is_job_id
 from fairlog.ingester.files import Document
 from fairlog.ingester.submission import Submission
 from fairlog.server.backend import Call, Views
 from fairlog.server.replies import Refused
-
-_JOB_ID = re.compile("j[0-9a-f]{16}")  # any other dependency is a client id, which is looked for in the same queue
 
 
 def check_writer(call: Call) -> None:
@@ -52,7 +50,7 @@ def permitted(call: Call, checked: Submission) -> Submission:
             raise Refused(403, f"type: {request.type} needs a token with the role admin")
     jobs = [each for each in checked.requests if isinstance(each, RawJobSubmitted)]
     outside = {entry for job in jobs for entry in job.depends_on} - {job.name for job in jobs}
-    submitter.check_jobs("depends_on", filter(_JOB_ID.fullmatch, outside))
+    submitter.check_jobs("depends_on", filter(is_job_id, outside))  # a client id is looked for in the same queue
     return checked if len(jobs) == len(checked.requests) else Submission(documents, checked.sender)
 
 

@@ -5,7 +5,7 @@ from fairlog.events.kafka.topics import OUTPUT, OUTPUT_REQUESTS, settings_of
 from fairlog.events.kafka.writer import Writer
 from fairlog.events.log import Stream
 from fairlog.executors import relay
-from fairlog.executors.output import Chunk, open_output, serving_output
+from fairlog.executors.output import AnyOutput, Chunk, serving_output
 from tests.support.command_line import CommandLine
 from tests.support.logs import values
 
@@ -34,7 +34,7 @@ class Kept:
 
 def test_garbage_is_ignored_and_only_a_nodes_own_executor_answers(kafka_address, monkeypatch):
     with KafkaLog(kafka_address, create=True) as log, serving_output(log, Kept(), "mine".__eq__):
-        output = open_output(log)
+        output = AnyOutput(log)
         assert output.read("mine", "j-1", 0) is None
         garbage = [b"", b"\xc1", *map(msgpack.packb, [7, [1, 2, 3, 4], [bytes(16), "mine", "..", -1]])]
         for part in (OUTPUT, OUTPUT_REQUESTS):

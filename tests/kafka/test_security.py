@@ -19,7 +19,7 @@ from fairlog.events.kafka import KafkaLog
 from fairlog.events.kafka.security import load_security, variable
 from fairlog.events.kafka.writer import Writer, deliver
 from fairlog.events.log import Stream
-from fairlog.executors.output import Chunk, open_output, serving_output
+from fairlog.executors.output import AnyOutput, Chunk, serving_output
 from fairlog.ingester import service
 from fairlog.ingester.service import serve
 from tests.support.admin import done
@@ -157,7 +157,7 @@ def test_output_travels_under_the_acls_of_an_executor_and_a_user(log_of):
     chunk = Chunk(0, b"words", True)
     kept = SimpleNamespace(read=lambda *_: chunk)
     with log_of("executor") as own, serving_output(own, kept, bool), log_of("user") as log:
-        with closing(open_output(log)) as output:
+        with closing(AnyOutput(log)) as output:
             assert output.read("n1", "j-0", 0) == chunk
         with pytest.raises(BadInput, match="ACLs"):
             Writer(log.cluster).write("secure.output", [(None, b"forged")])

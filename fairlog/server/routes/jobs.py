@@ -11,7 +11,7 @@ from pydantic import Field
 
 from fairlog.errors import BadInput
 from fairlog.events.requests.base import Request, shown, suggestion
-from fairlog.executors.output import Chunk, open_output
+from fairlog.executors.output import AnyOutput, Chunk
 from fairlog.projections import listing, summaries
 from fairlog.projections.lookup import find_job
 from fairlog.server import workers
@@ -133,7 +133,7 @@ async def read_output(
                 raise BadInput("lease: the job has had no such pod")
             return {"lease": None, "kept": False, **_encoded(Chunk(0, b"", False), encoding)}
         pod = chosen[0]
-        with closing(open_output(call.backend.log)) as output:
+        with closing(AnyOutput(call.backend.log)) as output:
             chunk = output.read(pod["node"], pod["lease_id"], offset)
         missing = Chunk(offset, b"", pod["ended_at"] is not None)
         return {"lease": pod["lease"], "kept": chunk is not None, **_encoded(chunk or missing, encoding)}

@@ -1,9 +1,12 @@
 import json
+import ssl
 
 import pytest
 
 from fairlog.cli.cluster_options import cluster_from
 from fairlog.errors import BadInput
+from fairlog.events.kafka.security import tls_context
+from fairlog.executors.kubernetes.connection import connection_to
 
 CONFIG = {
     "clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}],
@@ -29,6 +32,19 @@ def test_a_cluster_is_named_after_its_context(parse):
     assert (parse().name, parse(context="west").name, parse(cluster="own").name) == ("admin-east", "west", "own")
     cluster = parse(namespace=["a,b", "a"], keep_finished="2m")
     assert (cluster.namespaces, cluster.keep_finished_s) == (("a", "b"), 120)
+
+
+def test_an_authority_that_kubectl_or_librdkafka_takes_is_taken_on_every_python(parse, monkeypatch):
+    def as_since_python_3_13(*_, **__):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_since_python_3_13)
+    cluster = {"server": "https://127.0.0.1:1", "certificate-authority": "ca.pem"}
+    file = parse(CONFIG | {"clusters": [{"name": "c", "cluster": cluster}]}).kubeconfig
+    for context in (connection_to(file, "").settings["verify"], tls_context({"security.protocol": "SSL"})):
+        assert context.check_hostname and not context.verify_flags & ssl.VERIFY_X509_STRICT
 
 
 @pytest.mark.parametrize(
