@@ -9,8 +9,9 @@ demo: .venv/installed
 docs: .venv/installed
 	$(BIN)/python -m tools.reference
 
+# Reordered, the files with one long test each would run last and together, and two have three brokers.
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 HISTORIES ?= 10000
 test-long: .venv/installed

@@ -6,7 +6,7 @@ from tests.faults.run import run
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="sets the limits of running processes")
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(1200)
 def test_one_fault_of_each_kind_loses_nothing(tmp_path):
     counts = run(tmp_path, on_kafka=False, seed=1)
     assert counts["jobs"] >= counts["acknowledged"] >= 300

@@ -29,7 +29,7 @@ def services():
 def test_kafka_accepts_the_brokers_settings_and_the_services_can_find_it(services, tmp_path):
     environment = services["kafka"]["environment"]
     settings = {name.removeprefix("KAFKA_").lower().replace("_", "."): value for name, value in environment.items()}
-    Node(tmp_path / "broker", settings).format([])  # validates them, and opens no port
+    Node(tmp_path / "broker", settings).format()  # validates them, and opens no port
     assert settings["log.dirs"] in str(services["kafka"]["volumes"])
     server = services["scheduler"]["environment"]["FAIRLOG_LOG"].split("/")[2]
     assert f"//{server}" in settings["advertised.listeners"]

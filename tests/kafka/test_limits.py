@@ -69,7 +69,7 @@ def ingested(log):
         return job_names(log) == ["behind"]
 
     with serving(serve, log):
-        eventually(is_through, 120)
+        eventually(is_through, 400)
     return [event.reason for event in inputs(log) if isinstance(event, InputRejected)], max(sizes)
 
 

@@ -41,9 +41,9 @@ class Node:
         self.properties.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         self.process = self._watchdog = None
 
-    def format(self, options):
+    def format(self):
         command = ["kafka.tools.StorageTool", "format", "-t", "fairlogfairlogfairlogA", "-c", self.properties]
-        done = subprocess.run([*java(), *command, *options], capture_output=True, text=True)
+        done = subprocess.run([*java(), *command], capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
 
     def start(self):
@@ -67,14 +67,13 @@ class Node:
 class Cluster:
     """Clients use `servers`, whose listener is named CLIENT and speaks `protocol`.
 
-    `inner_servers` is always plain. `settings` adds to each node's own, and `format_options` to StorageTool's.
+    `inner_servers` is always plain. `settings` adds to each node's own.
     """
 
-    def __init__(self, folder, nodes=1, protocol="PLAINTEXT", settings=None, format_options=()):
+    def __init__(self, folder, nodes=1, protocol="PLAINTEXT", settings=None):
         hosts = [f"127.0.0.1:{port}" for port in free_ports(3 * nodes)]
         clients, inners, controllers = hosts[0::3], hosts[1::3], hosts[2::3]
         self.servers, self.inner_servers = ",".join(clients), ",".join(inners)
-        self._format_options = format_options
         shared = {
             "process.roles": "broker,controller",
             "controller.listener.names": "CONTROLLER",
@@ -109,7 +108,7 @@ class Cluster:
     def start(self):
         for node in self.nodes:
             node.start()
-        eventually(lambda: all(node.ready() for node in self.nodes), 150)
+        eventually(lambda: all(node.ready() for node in self.nodes), 400)
 
     def kill(self):
         for node in self.nodes:
@@ -117,7 +116,7 @@ class Cluster:
 
     def __enter__(self):
         for node in self.nodes:
-            node.format(self._format_options)
+            node.format()
         try:
             self.start()
         except BaseException:

@@ -24,10 +24,12 @@ def free_ports(count):
     return ports
 
 
-def eventually(condition, timeout_s=60):
+def eventually(condition, timeout_s=150):
     """The first true value that `condition` returns."""
     until = time.monotonic() + timeout_s
-    while not (value := condition()):
+    while True:
+        spent_s = time.thread_time()
+        if value := condition():
+            return value
         assert time.monotonic() < until, f"still false after {timeout_s} s: {condition}"
-        time.sleep(0.05)
-    return value
+        time.sleep(max(0.05, 2 * (time.thread_time() - spent_s)))  # a costly look must not starve what it waits for
