@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from fairlog.ingester.outcomes import Outcome
 
 JobsArgument = Annotated[
-    list[str] | None, typer.Argument(metavar="[JOB]...", help="Ids or their beginnings, or jobs' or arrays' names.")
+    list[str] | None, typer.Argument(metavar="JOB", help="Ids or their beginnings, or jobs' or arrays' names.")
 ]
-NodesArgument = Annotated[list[str], typer.Argument(metavar="NODE...")]
+NodesArgument = Annotated[list[str], typer.Argument(metavar="NODE", help="As `fairlog nodes` names it.")]
 StateFilter = Annotated[
     str | None, typer.Option("--state", metavar="STATE", help="Only jobs that are pending, queued or running.")
 ]
@@ -40,7 +40,7 @@ def client_for(log: str | None) -> "Client":
 
 
 def apply(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Queues and configuration. - is stdin.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Queues and configuration. - is stdin.")],
     log: LogOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
@@ -50,7 +50,7 @@ def apply(
 
 
 def publish(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="One JSON event a line. - is stdin.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="One JSON event a line. - is stdin.")],
     log: LogOption = None,
     format: FormatOption = Format.TABLE,
 ) -> None:

@@ -26,7 +26,7 @@ def _option(*flags: str, metavar: str, help: str) -> Any:
 
 def submit(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[FILE]... [-- COMMAND]", help="YAML or JSON job files; - is stdin.")
+        list[str] | None, typer.Argument(metavar="FILE | -- COMMAND", help="YAML or JSON job files; - is stdin.")
     ] = None,
     name: Annotated[str | None, _option("--name", metavar="NAME", help="Default: the job's id.")] = None,
     queue: Annotated[str | None, _option("--queue", "-q", metavar="NAME", help="Default: default.")] = None,

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from fairlog.events.requests.raw import json_schema
@@ -22,3 +24,7 @@ def test_no_model_is_left_out():
         if model not in BORROWED and key != "type" and field.get("description", f"no word on {key}") not in text
     ]
     assert not missing
+
+
+def test_no_usage_line_doubles_the_marks_that_typer_adds():
+    assert not re.findall(r"^`fairlog .*(?:\[\[|\.\.\.[]}]).*", text_of("commands.md"), re.MULTILINE)

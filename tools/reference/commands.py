@@ -1,9 +1,13 @@
 """Every command and option, in the words of `--help`."""
 
+import re
+
 import typer
 
 from fairlog.cli.app import COMMANDS, build_app
 from tools.reference.markdown import code, listed, prose, table
+
+PYTHON_TYPE = re.compile(r" <(str|list\[str])>$")  # which Typer puts after an argument
 
 
 def page():
@@ -41,4 +45,6 @@ def _records(command, context):
 
 
 def _options(records):
-    return table(("Option", "Meaning"), [(code(option), prose(meaning)) for option, meaning in records])
+    return table(
+        ("Option", "Meaning"), [(code(PYTHON_TYPE.sub("", option)), prose(meaning)) for option, meaning in records]
+    )
