@@ -24,7 +24,7 @@ MEDIA_TYPES = {
 }
 TABLE_BYTES = 256_000_000
 TEXT_ROWS = 1_000_000
-_FIELD = re.compile(r"(?:change(?:, line \d+)?: )?(?:--)?([\w./\[\]-]+): ")
+_FIELD = re.compile(r"(?:change(?:, line \d+)?: )?(?:--)?([\w./\[\]-]+)(?:, line \d+)?: ")
 _UNNAMED = {"is no cycle": "cycle", "the time": "at", "before the first cycle": "at", "no job has": "job"}
 
 
