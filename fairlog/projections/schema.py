@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairlog.projections.manifest import Manifest
-from fairlog.projections.tables import JOB_TABLES, TABLES
+from fairlog.projections.tables import JOB_TABLES, SERIES, TABLES
 
 FOLDER = Path(__file__).parent / "views"
 # In the manual's order.
@@ -41,13 +41,19 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def latest(table: str, key: str) -> str:
+    """SQL for the present rows of one of SERIES."""
+    newest = f"SELECT {key}, max(cycle) AS cycle FROM recent.{table} GROUP BY ALL"
+    return f"FROM recent.{table} SEMI JOIN ({newest}) USING ({key}, cycle)"
+
+
 def definitions(manifest: Manifest, until_cycle: int | None = None) -> str:
     """SQL that creates every view over the manifest's segments. No segment is read until a query needs it."""
     cycle = manifest.cycle if until_cycle is None else until_cycle
     condition = "" if until_cycle is None else f" WHERE cycle <= {cycle:d}"
     settled, manifest = manifest.settled_by(cycle), manifest._replace(segments=tuple(manifest.segments_at(cycle)))
     bodies = {f"stored.{table}": _scan(manifest, table, condition) or _no_rows(table) for table in TABLES}
-    for table in JOB_TABLES:
+    for table in (*JOB_TABLES, *SERIES):
         newer = f"FROM stored.{table} WHERE cycle > {settled}"
         bodies[f"recent.{table}"] = _after(_scan(manifest, f"carried_{table}"), newer)
     bodies |= {view.name: _after(_scan(manifest, f"settled_{view.name}"), view.sql) for view in views()}

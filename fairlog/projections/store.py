@@ -17,8 +17,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fairlog.projections.manifest import DATABASE, MANIFEST, Manifest, Segment, stamp
-from fairlog.projections.schema import definitions, literal
-from fairlog.projections.tables import JOB_TABLES, TABLES, Rows
+from fairlog.projections.schema import definitions, latest, literal
+from fairlog.projections.tables import JOB_TABLES, SERIES, TABLES, Rows
 
 GRACE_S = 900  # for which a replaced segment stays, so that queries which name it can finish
 MERGE_AT = 8  # segments
@@ -57,15 +57,18 @@ def append(manifest: Manifest, rows: Rows) -> Manifest:
 
 
 def settle(manifest: Manifest) -> Manifest:
-    """Stores the rows of `jobs` and `leases` that can no longer change, so that queries need not join them again.
+    """Stores the views' rows that can no longer change, so that queries need not join or sort them again.
 
-    Those views go on to read only the `recent` tables: the other jobs' rows, carried over, and later cycles.
+    Those views go on to read only the `recent` tables: the other rows, carried over, and later cycles.
     What was carried each time is kept, so that a past cycle is as quick to query as the last.
     """
     segments = list(manifest.segments)
     unsettled = tuple(each for each in manifest.segments if not each.table.startswith("settled_"))
     queries = {f"settled_{view}": f"FROM {view} WHERE job_number IN (FROM done)" for view in ("jobs", "leases")}
     queries |= {f"carried_{table}": f"FROM recent.{table} ANTI JOIN done USING (job)" for table in JOB_TABLES}
+    for table, (view, key) in SERIES.items():
+        queries[f"settled_{view}"] = f"FROM {view} WHERE until IS NOT NULL"
+        queries[f"carried_{table}"] = latest(table, key)
     with _database() as connection:
         connection.execute(definitions(manifest._replace(segments=unsettled)))
         connection.execute(

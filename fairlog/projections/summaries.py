@@ -6,6 +6,7 @@ from typing import Any
 
 from fairlog.projections.listing import STATES, Rows, Select, with_why
 from fairlog.projections.moments import to_timestamp
+from fairlog.projections.schema import latest
 
 POOL_FIGURES = ("cpu", "memory", "gpu", "used_cpu", "used_memory", "used_gpu")
 MOST_ROWS = 10_000  # of each list about one job
@@ -82,8 +83,7 @@ def job(select: Select, number: int) -> dict[str, Any]:
 
 
 def _latest(select: Select, table: str, keys: str) -> Rows:
-    newest = f"SELECT {keys}, max(cycle) AS cycle FROM stored.{table} GROUP BY ALL"
-    return select(f"FROM stored.{table} SEMI JOIN ({newest}) USING ({keys}, cycle) ORDER BY {keys}", {})
+    return select(f"{latest(table, keys)} ORDER BY {keys}", {})
 
 
 def _series(select: Select, table: str, keys: Sequence[str], figures: Sequence[str], span: dict[str, Any]) -> Rows:

@@ -15,7 +15,7 @@ def _amounts(*prefixes: str) -> str:
 
 
 _LAYOUTS = {
-    "events": f"position:int type version:int {_SENDER} job_id detail",
+    "events": f"position:int type version:int is_decision:flag {_SENDER} job_id detail",
     "cycles": "position:int inputs:int decisions:int policy_version:int hash",
     "rejections": f"position:int type outcome reason {_SENDER} job_id source source_offset:int digest",
     "submissions": f"job:int job_id name {_SENDER} priority:int client_id job_set labels depends_on:list command:list "
@@ -42,6 +42,8 @@ _LAYOUTS = {
 
 # `jobs` and `leases` are joined from these tables. See `store.settle`.
 JOB_TABLES = ("submissions", "job_changes", "pod_leases", "pod_starts", "pod_ends")
+# A row of these holds until the next with the same key. Table -> its view, and that key.
+SERIES = {"shares": ("queue_shares", "pool, queue"), "pool_usage": ("pool_usage", "pool")}
 
 # Table -> column -> its SQL type.
 TABLES: dict[str, dict[str, str]] = {

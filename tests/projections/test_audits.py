@@ -6,11 +6,13 @@ import pytest
 
 from fairlog.errors import BadInput
 from fairlog.events.embedded import EmbeddedLog
+from fairlog.events.specs import GPU
 from fairlog.projections.audits import NAMES, audit_sql, run_audit
-from fairlog.projections.moments import to_ms
+from fairlog.projections.moments import to_ms, to_timestamp
 from fairlog.projections.query import Session
 from tests.projections.reading import tuples
-from tests.projections.story import hour, story
+from tests.projections.story import HOUR, gpu_node, hour, story
+from tests.replay.check.written import Written, admitted, job, lease
 
 FIRST, SECOND = date(2026, 3, 1), date(2026, 3, 2)
 
@@ -44,6 +46,15 @@ def test_bill(audit):
     assert audit(
         "bill", "project model cost", project_label="it's", model_label="none", rates={"T4": 0}, queue="b"
     ) == [("b", None, 120 + 58)]
+
+
+def test_a_lease_is_billed_by_the_model_that_its_node_had_then(tmp_path):
+    written = Written(tmp_path)
+    for name, model in zip("abcde", ["T4", "T4", "A100", "T4", "H100"], strict=True):
+        node = gpu_node("n", model)._replace(resources=((GPU, 1000 * ord(name)),))
+        written.cycle([node, job(name, gpu=1)], [admitted(name), lease(name, "n")], after_ms=HOUR)
+    billed = run_audit(written.log, "bill", until=to_timestamp(written.now))
+    assert tuples(billed, "model gpu_hours") == [("T4", 4 + 3 + 1), ("A100", 2)]
 
 
 def test_use_and_share(audit):

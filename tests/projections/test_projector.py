@@ -55,10 +55,11 @@ def test_cycle_by_cycle_with_compaction_settling_and_snapshots_gives_the_same(ri
         assert [session.run(query, until_cycle=cycle).num_rows for cycle in (7, 8, None)] == [0, 1, 4]
 
 
-def joined_views(manifest, cycle):
+def settled_views(manifest, cycle):
+    names = "jobs", "leases", "queue_shares", "pool_usage"
     with duckdb.connect() as connection:
         connection.execute(definitions(manifest, cycle))
-        return [connection.execute(f"FROM {view} ORDER BY ALL").fetchall() for view in ("jobs", "leases")]
+        return [connection.execute(f"FROM {view} ORDER BY ALL").fetchall() for view in names]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -75,7 +76,7 @@ def test_settling_changes_no_view_at_any_cycle(seed, tmp_path, monkeypatch):
     cycles = {each.settled_cycle for each in settled.segments} - {0}
     assert len(cycles) >= 2
     for cycle in {cycle + step for cycle in sorted(cycles)[:2] for step in (-1, 0, 1)}:
-        assert joined_views(settled, cycle) == joined_views(never_settled, cycle)
+        assert settled_views(settled, cycle) == settled_views(never_settled, cycle)
 
 
 def test_a_replaced_segment_stays_for_its_grace_period(tmp_path, monkeypatch):

@@ -54,14 +54,14 @@ class Recorder(Observer):
         self._sender = batch.senders[index] or None, batch.source != ""
         row = batch.events[index]
         self._starts += row[-1] == STARTED
-        self._note_event(row, batch.time_ms)
+        self._note_event(row, batch.time_ms, False)
 
     def decision_read(self, row: Row) -> None:
         state, tag = self._state, row[-1]
         if len(state.refusals) != self._refusals:
             self._note_refusal()
         self._time, self._sender = state.now, ("scheduler", False)
-        self._note_event(row, state.now)
+        self._note_event(row, state.now, True)
         if tag == WAITING:
             self._reexplained[state.jobs[row[0]].template] = None
         elif tag in PHASE_CHANGES:
@@ -137,14 +137,13 @@ class Recorder(Observer):
     def _add(self, table: str, *columns: object) -> None:
         self.rows[table].append((self._state.cycle, self._state.now, self.position, *columns))
 
-    def _note_event(self, row: Row, time_ms: int) -> None:
+    def _note_event(self, row: Row, time_ms: int, is_decision: bool) -> None:
         name, version, job_at, detail = EVENT_KINDS[row[-1]]
         job_id = None if job_at is None else row[job_at] or None
         sender, is_claim = self._sender
         self.position = position = self.position + 1
-        self._events.append(
-            (self._state.cycle, time_ms, position, name, version, sender, is_claim, job_id, to_json(detail(row)))
-        )
+        cycle, described = self._state.cycle, to_json(detail(row))
+        self._events.append((cycle, time_ms, position, name, version, is_decision, sender, is_claim, job_id, described))
 
     def _note_submission(self, number: int, row: Row) -> None:
         job_id, name, packed, packed_payload, priority, client_id, depends_on, job_set, labels, _ = row

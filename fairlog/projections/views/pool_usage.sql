@@ -10,4 +10,4 @@ SELECT
     used_cpu,  -- Cores leased or held, less pods that were told to stop.
     used_memory,  -- Bytes, likewise.
     used_gpu  -- GPUs, likewise.
-FROM stored.pool_usage
+FROM recent.pool_usage

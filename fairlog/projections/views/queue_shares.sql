@@ -19,4 +19,4 @@ SELECT
     guarantee_memory,  -- Bytes guaranteed.
     guarantee_gpu,  -- GPUs guaranteed.
     under_guarantee  -- True if it uses less of some resource than it is guaranteed, and wants more.
-FROM stored.shares
+FROM recent.shares
