@@ -23,6 +23,10 @@ FROM stored.submissions
 WHERE job_id = $word OR name = $word OR (length($word) >= {SHORTEST_PREFIX} AND starts_with(job_id, $word))
 ORDER BY closeness, cycle > $cycle, cycle DESC, job DESC LIMIT {SHOWN + 1}
 """
+_PREEMPTED = """
+SELECT victim_job_number AS number, max(time) AS time FROM preemptions
+WHERE victim_job_number IN (SELECT unnest($numbers)) AND cycle <= $cycle GROUP BY ALL
+"""
 _SIMILAR = """
 SELECT name FROM (SELECT DISTINCT name FROM (FROM stored.submissions ORDER BY cycle DESC LIMIT 100000))
 WHERE jaro_winkler_similarity(name, $word) > 0.8 ORDER BY jaro_winkler_similarity(name, $word) DESC, name LIMIT 3
@@ -45,7 +49,12 @@ def find_job(run: Run, word: str, cycle: int = EVER) -> Found:
     """The only one, among the jobs that were submitted by that cycle."""
     found = find_jobs(run, word, cycle)
     if len({each.job_id for each in found}) > 1:
-        raise ambiguous(word, [f"{each.job_id}  {each.name}  submitted {_when(each)}" for each in found])
+        rows = run(_PREEMPTED, {"numbers": [each.number for each in found], "cycle": cycle}).to_pylist()
+        preempted = {row["number"]: f", last preempted {row['time']:%Y-%m-%d %H:%M:%S}" for row in rows}
+        lines = [
+            f"{each.job_id}  {each.name}  submitted {_when(each)}{preempted.get(each.number, '')}" for each in found
+        ]
+        raise ambiguous(word, lines)
     return found[0]
 
 

@@ -101,10 +101,12 @@ def whatif(
 ) -> object:
     if isinstance(change, str):
         text = change.encode(errors="replace").decode()  # JSON can spell halves of characters, and YAML cannot
-        change = parse_documents("change", text) if text.strip() else {}
-    elif not isinstance(change, dict):  # text in a list would be taken for the name of a file
+        parts: Any = [each.data for each in parse_documents("change", text)] if text.strip() else [{}]
+    else:
+        parts = [change]
+    if not all(isinstance(each, dict) for each in parts):  # text would be taken for the name of a file
         raise BadInput("change: expected keys and values: config, queues or nodes")
-    found = history.whatif(change, cycle, at, **nodes)
+    found = history.whatif(parts, cycle, at, **nodes)
     differences = [each._asdict() for each in found.differences[:limit]]
     return found._asdict() | {"differences": differences, "total": len(found.differences)}
 

@@ -11,6 +11,9 @@ from fairlog.projections.lookup import find_job
 from fairlog.projections.query import Session
 from fairlog.replay.explain import job as explaining
 from fairlog.replay.scenario import run_scenario
+from fairlog.replay.simulation.nodes import like_nodes
+from fairlog.replay.simulation.trace_run import settings_for, simulate
+from fairlog.replay.traces.reader import read_trace
 from fairlog.scheduler.service import Scheduler
 
 SECRET = "hunter2"
@@ -138,3 +141,15 @@ def test_a_stored_job_and_a_shared_name(play):
 def test_a_moment_just_before_a_preemption_points_to_it(night):
     assert "next preempted at 2025-01-01 03:00:00; --cycle 3 says why" in str(night.explain("pretrain", at="02:58"))
     assert "next preempted" not in str(night.explain("finetune", at="02:58")) + str(night.explain("pretrain", cycle=3))
+
+
+def test_of_the_jobs_with_one_name_the_preempted_one_is_marked(tmp_path):
+    (file := tmp_path / "trace.csv").write_text("name,submit,duration,queue\nx,0,99,a\nx,1,99,a\ny,60,5,b\n")
+    trace = read_trace(str(file))
+    simulate(trace, like_nodes(trace, 2, None), settings_for(trace, None), tmp_path / "log")
+    with History(tmp_path / "log") as history, pytest.raises(BadInput) as raised:
+        history.explain("x")
+    assert [line.partition("submitted ")[2] for line in str(raised.value).splitlines()[1:]] == [
+        "1970-01-01 00:00:01, last preempted 1970-01-01 00:01:00",
+        "1970-01-01 00:00:00",
+    ]
