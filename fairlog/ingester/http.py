@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
-import httpx
+import httpx2
 
 from fairlog.errors import BadInput, FairlogError, LogUnavailable
 from fairlog.ingester.files import read_text
@@ -18,7 +18,7 @@ from fairlog.ingester.publisher import as_json
 if TYPE_CHECKING:
     import pyarrow
 
-TIMEOUT = httpx.Timeout(300, connect=10)
+TIMEOUT = httpx2.Timeout(300, connect=10)
 TRIES_WHEN_BUSY = 10
 
 
@@ -27,9 +27,9 @@ class Server:
 
     def __init__(self, address: str, token: str | None = None) -> None:
         try:
-            url = httpx.URL(address)
-        except httpx.InvalidURL:
-            url = httpx.URL()
+            url = httpx2.URL(address)
+        except httpx2.InvalidURL:
+            url = httpx2.URL()
         if not url.host or url.userinfo or url.query or url.fragment:  # never quoted, since it may hold a token
             raise BadInput("--log: expected https://host:port, with the token in FAIRLOG_TOKEN or FAIRLOG_TOKEN_FILE")
         is_here = _is_loopback(url.host)
@@ -38,7 +38,7 @@ class Server:
                 "--log: the token would cross the network in the clear; use https://, or set FAIRLOG_ALLOW_HTTP=1"
             )
         self.address = address.rstrip("/")
-        self._http = httpx.Client(
+        self._http = httpx2.Client(
             base_url=f"{self.address}/api/v1",
             headers={"Authorization": f"Bearer {_checked(token)}", "Content-Type": "application/json"},
             verify=ssl.create_default_context() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
@@ -75,38 +75,38 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _ask(self, method: str, path: Sequence[str], body: Any, query: Mapping[str, Any]) -> httpx.Response:
+    def _ask(self, method: str, path: Sequence[str], body: Any, query: Mapping[str, Any]) -> httpx2.Response:
         url = "/".join(quote(part, safe="", errors="replace").replace(".", "%2E") for part in path)
         content = None if body is None else json.dumps(body, separators=(",", ":"), default=as_json)
         given = {key: value for key, value in query.items() if value is not None}
         for _ in range(TRIES_WHEN_BUSY):
             try:
                 response = self._http.request(method, url, content=content, params=given)
-            except (UnicodeError, httpx.InvalidURL):
+            except (UnicodeError, httpx2.InvalidURL):
                 raise BadInput("a name or parameter is too long, or is not UTF-8 text") from None
-            except httpx.HTTPError as error:
-                is_unsent = method == "GET" or isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            except httpx2.HTTPError as error:
+                is_unsent = method == "GET" or isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
                 doubt = "" if is_unsent else "; if this was a change, it may have been stored"
                 raise LogUnavailable(f"no answer from {self.address}: {error}{doubt}") from None
-            if response.status_code != httpx.codes.TOO_MANY_REQUESTS:
+            if response.status_code != httpx2.codes.TOO_MANY_REQUESTS:
                 break
             time.sleep(1)
         if response.is_success:
             return response
         if not isinstance(fault := self._json(response), dict) or "error" not in fault:
             raise self._stranger(response)
-        if response.status_code == httpx.codes.UNAUTHORIZED:
+        if response.status_code == httpx2.codes.UNAUTHORIZED:
             raise BadInput(f"{self.address} does not know this token; it may have been revoked")
-        is_ours = response.is_client_error and response.status_code != httpx.codes.TOO_MANY_REQUESTS
+        is_ours = response.is_client_error and response.status_code != httpx2.codes.TOO_MANY_REQUESTS
         raise (BadInput if is_ours else LogUnavailable)(fault["error"])
 
-    def _json(self, response: httpx.Response) -> Any:
+    def _json(self, response: httpx2.Response) -> Any:
         try:
             return response.json()
         except ValueError:
             raise self._stranger(response) from None
 
-    def _stranger(self, response: httpx.Response) -> FairlogError:
+    def _stranger(self, response: httpx2.Response) -> FairlogError:
         return LogUnavailable(f"{self.address} answered {response.status_code}, and not as a fairlog server does")
 
 

@@ -1,7 +1,7 @@
 import json
 import sys
 
-import httpx
+import httpx2
 
 from fairlog.executors.supervisor import supervisor_url
 from tests.support.tools import eventually
@@ -27,7 +27,7 @@ def test_a_job_discovers_its_replicas_and_sends_hints_for_itself_alone(api):
     job = api.submit(command=[sys.executable, "-c", TRAINER], replicas=2, frameworks={"adaptdl": {}}, grace_period=0)
     hosts, url, version = json.loads(eventually(lambda: api.read(f"jobs/{job}/output")["data"]))
     assert (hosts, version) == (["127.0.0.1", "127.0.0.1"], "0.0.0")
-    with httpx.Client(trust_env=False, timeout=60) as library:
+    with httpx2.Client(trust_env=False, timeout=60) as library:
         assert library.get(f"{url}/discover/default/x/2?timeout=0").status_code == 408
         assert library.put(f"{url}/hints/default/x", json=HINTS).status_code == 200
         wrong = library.put(f"{url}/hints/default/x", json={**HINTS, "initBatchSize": "many"})

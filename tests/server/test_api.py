@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import pyarrow.parquet
 import pytest
 
@@ -199,7 +199,7 @@ def test_slow_queries_and_a_stalled_stream_hold_up_nobody(served, api):
         for each in queries:
             each.start()
         api.submit()
-        assert httpx.get(f"{served.url}/healthz", trust_env=False).text == "ok\n"
+        assert httpx2.get(f"{served.url}/healthz", trust_env=False).text == "ok\n"
         assert all(each.is_alive() for each in queries)
         assert api.write("sql", {"query": "SELECT 1"})["rows"] == [[1]]
     for each in queries:

@@ -3,7 +3,7 @@ import ssl
 import subprocess
 from types import SimpleNamespace
 
-import httpx
+import httpx2
 import pytest
 from fastapi import Response
 
@@ -28,7 +28,7 @@ def statuses(tokens, limits, *requests):
         await Response()(scope, receive, send)
 
     async def ask():
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(guard.Guard(slow_app, tokens, limits))) as client:
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(guard.Guard(slow_app, tokens, limits))) as client:
             asked = (
                 client.post("http://127.0.0.1/api/v1/jobs", content=body, headers={"Authorization": f"Bearer {token}"})
                 for token, body in requests
@@ -94,7 +94,7 @@ def test_it_serves_over_tls_and_stops_cleanly(tmp_path):
         eventually(lambda: "token create" in server.said())
         token = cli("token", "create", "me", "--role=read").stdout.strip()
         trusted = ssl.create_default_context(cafile=tmp_path / "cert")
-        with httpx.Client(verify=trusted, headers={"Authorization": f"Bearer {token}"}, trust_env=False) as client:
+        with httpx2.Client(verify=trusted, headers={"Authorization": f"Bearer {token}"}, trust_env=False) as client:
             assert client.get(f"https://127.0.0.1:{port}/api/v1/history", timeout=60).json()["last"] is None
         server.terminate()
         assert server.wait(60) == 0

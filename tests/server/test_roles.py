@@ -1,6 +1,6 @@
 import re
 
-import httpx
+import httpx2
 import pytest
 
 WAITS = {"command": "true", "resources": {"cpu": 99}}
@@ -18,7 +18,7 @@ def routes(api):
 
 
 def test_every_route_needs_a_token_in_the_header(served, api):
-    with httpx.Client(base_url=served.url, trust_env=False) as stranger:
+    with httpx2.Client(base_url=served.url, trust_env=False) as stranger:
         paths = [(method, f"/api/v1{path}") for method, path in routes(api)]
         for method, path in [*paths, ("get", "/metrics"), ("get", "/api/v1/openapi.json"), ("options", "/api/v1/jobs")]:
             for headers in ({}, {"Authorization": "Bearer wrong"}, {"Cookie": f"token={api.token}"}):

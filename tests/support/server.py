@@ -2,14 +2,14 @@
 
 import re
 
-import httpx
+import httpx2
 
 from fairlog.events.address import open_log
 from fairlog.server.tokens import Tokens
 from tests.support.tools import eventually
 
 
-class Api(httpx.Client):
+class Api(httpx2.Client):
     def __init__(self, url, token):
         headers = {"Authorization": f"Bearer {token}"}
         super().__init__(base_url=f"{url}/api/v1", headers=headers, timeout=90, trust_env=False)
