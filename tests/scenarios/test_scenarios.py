@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from fairlog.events.embedded import EmbeddedLog
+from fairlog.replay.check import Checker
 from fairlog.replay.scenario import run_scenario
 
 HERE = Path(__file__).parent
@@ -13,6 +15,10 @@ def test_the_files_are_found():
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
-def test_scenario(file):
-    result = run_scenario(file)
+def test_scenario(file, tmp_path):
+    result = run_scenario(file, tmp_path)
     assert result.passed, "\n".join(map(str, result.failures))
+    checker = Checker()
+    with EmbeddedLog(tmp_path) as log:
+        assert list(checker.check(log)) == []
+    assert checker.cluster.cycle > 0
