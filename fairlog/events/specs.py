@@ -115,6 +115,16 @@ class Selector(NamedTuple):
     state: str = ""
 
 
+def member_id(client_id: str, index: int) -> str:
+    """The client id of one job of an array."""
+    return f"{client_id}[{index}]"
+
+
+def array_of(client_id: str) -> str:
+    """The client id of the array that a job with this one is part of. Empty if there is none."""
+    return client_id.rpartition("[")[0] if client_id.endswith("]") else ""
+
+
 def pack_payload(payload: dict[str, Any]) -> bytes:
     """What only executors read: `command`, `env`, `workdir`, `image`, `pod`, and `tasks`, which maps a task's name to
     its own values of these; `duration_ms`, `frameworks`, `services` and `ingress`. Empty keys are left out."""

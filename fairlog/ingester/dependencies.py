@@ -31,7 +31,7 @@ def find_links(requests: Sequence[RawEvent]) -> Links:
     def targets(queue: str, entry: str) -> list[Target]:
         if whole := called.get((queue, entry)):
             return [Target(number, range(jobs[number].count or 1)) for number in whole]
-        array, _, digits = entry.rpartition("-")
+        array, _, digits = entry.removesuffix("]").rpartition("[") if queue else entry.rpartition("-")
         if not array or not digits.isdecimal() or str(index := int(digits)) != digits:
             return []
         arrays = called.get((queue, array), ())

@@ -7,7 +7,7 @@ from fairlog.events.decisions import RequestRefused
 from fairlog.events.inputs import Configured, JobsCancelled, JobsReprioritized, NodeCordoned, PodEnded
 from fairlog.events.log import Stream
 from fairlog.events.records import Batch, pack_batches
-from fairlog.events.specs import Selector
+from fairlog.events.specs import Selector, member_id
 from fairlog.scheduler.state import HOUR_MS
 from tests.replay.check.written import configured, job, node, running
 
@@ -47,6 +47,27 @@ def test_a_cancel_that_overtakes_its_job_is_remembered_for_an_hour(cluster, sele
     cluster.now += delay
     cluster.cycle(job("late")._replace(client_id="x"))
     assert cluster.state.job_state("late") == state
+
+
+def array(client_id, count):
+    return [job(f"{client_id}{index}")._replace(client_id=member_id(client_id, index)) for index in range(count)]
+
+
+@pytest.mark.parametrize("overtakes", [False, True])
+@pytest.mark.parametrize(("client_id", "left"), [("x", ["alike"]), ("x[1]", ["x0", "x2", "alike"])])
+def test_a_cancel_by_client_id_reaches_an_array_or_one_of_its_jobs(cluster, overtakes, client_id, left):
+    cycles = [[*array("x", 3), job("alike")._replace(client_id="x-0")], [JobsCancelled(Selector(client_id=client_id))]]
+    for events in cycles[::-1] if overtakes else cycles:
+        cluster.cycle(*events)
+    assert list(cluster.state.jobs) == left
+
+
+def test_a_dependency_on_an_earlier_array_waits_for_all_of_it(cluster):
+    cluster.cycle(node(cpu=8), *array("x", 2))
+    cluster.cycle(PodEnded("x0", 0, "succeeded"), job("merge")._replace(depends_on=("x",)))
+    assert cluster.state.job_state("merge") == "pending"
+    cluster.cycle(PodEnded("x1", 0, "succeeded"))
+    assert cluster.state.job_state("merge") == "running"
 
 
 def test_a_cancel_does_not_undo_a_success_that_the_same_cycle_reads(cluster):

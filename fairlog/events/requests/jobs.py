@@ -38,6 +38,7 @@ from fairlog.events.specs import (
     Task,
     gpu_fraction,
     in_user_units,
+    member_id,
     pack_payload,
 )
 
@@ -282,5 +283,5 @@ class JobRequest(Pods, Distributed):
         for index, job_id in zip(range(self.count), ids, strict=False):
             env[ARRAY_INDEX] = str(index)
             name = f"{self.name}-{index}" if self.name else job_id
-            client_id = self.client_id and f"{self.client_id}-{index}"
+            client_id = self.client_id and member_id(self.client_id, index)
             yield JobSubmitted(job_id, name, shared.spec, pack_payload(payload), self.priority, client_id, *shared[6:])

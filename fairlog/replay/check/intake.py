@@ -9,6 +9,7 @@ from fairlog.events import inputs
 from fairlog.events.catalog import Row, tag_of, typed
 from fairlog.events.decisions import RequestRefused
 from fairlog.events.history import Step
+from fairlog.events.specs import array_of
 from fairlog.replay.check.cluster import Cluster
 from fairlog.replay.check.model import Job, Pod
 from fairlog.replay.check.restored import enter_state
@@ -22,6 +23,7 @@ class Intake:
         self._marks: dict[str, int] = {}
         self._outcomes: dict[str, str] = {}  # of finished jobs
         self._client_ids: dict[tuple[str, str], str] = {}
+        self._arrays: dict[tuple[str, str], list[str]] = {}  # likewise by queue and client id
         self._dependents: defaultdict[str, list[Job]] = defaultdict(list)
 
     def enter(self, step: Step) -> bool:
@@ -94,20 +96,27 @@ class Intake:
         queue = job.kind.spec.queue
         for name in event.depends_on:
             known = name in cluster.jobs or name in self._outcomes
-            other = name if known else self._client_ids.get((queue, name), name)
-            if self._outcomes.get(other) != "succeeded":
-                job.awaits.add(other)
-                self._dependents[other].append(job)
-        if event.client_id:
-            self._client_ids[queue, event.client_id] = job.id
+            other = name if known else self._client_ids.get((queue, name))
+            for each in [other] if other else self._arrays.get((queue, name), [name]):
+                if self._outcomes.get(each) != "succeeded":
+                    job.awaits.add(each)
+                    self._dependents[each].append(job)
+        self._note_client_id(queue, event.client_id, job.id)
         if not job.awaits:
             cluster.line_up(job)
+
+    def _note_client_id(self, queue: str, client_id: str, job_id: str) -> None:
+        if client_id:
+            self._client_ids[queue, client_id] = job_id
+        if array := array_of(client_id):
+            self._arrays.setdefault((queue, array), []).append(job_id)
 
     def _restore(self, event: inputs.StateRestored) -> None:
         enter_state(self._cluster, event)
         self._outcomes |= {job.job_id: job.ended for job in event.each_job() if job.ended}
         for job_id, state, queue, client_id in event.finished:
-            self._outcomes[job_id], self._client_ids[queue, client_id] = state, job_id
+            self._outcomes[job_id] = state
+            self._note_client_id(queue, client_id, job_id)
 
     def _adopt(self, event: inputs.PodsAdopted) -> None:
         cluster, job = self._cluster, self._cluster.jobs.get(event.job_id)

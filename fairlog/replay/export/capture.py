@@ -8,7 +8,7 @@ from fairlog.events.catalog import Row, typed
 from fairlog.events.history import Step
 from fairlog.events.log import Log
 from fairlog.events.records import Batch
-from fairlog.events.specs import Selector
+from fairlog.events.specs import Selector, array_of
 from fairlog.replay.export.case import Case
 from fairlog.replay.scenario.opening import Opening
 from fairlog.replay.timeline import Timeline
@@ -72,11 +72,15 @@ class _Mentions:
                 self.job_sets.add(selector.job_set)
                 self.labels.update(selector.labels)
 
+    def has(self, client_id: str) -> bool:
+        return client_id in self.words or (array_of(client_id) or client_id) in self.words
+
 
 def _early_cancels(state: State, events: list[Row]) -> Iterator[Row]:
     """Cancels that came before their jobs, and that wait for the jobs of this cycle."""
     jobs = [event for event in events if isinstance(event, inputs.JobSubmitted)]
     job_ids, client_ids = {job.job_id for job in jobs}, {job.client_id for job in jobs}
+    client_ids.update(list(map(array_of, client_ids)))
     for key in state.early_cancels:
         queue, _, client_id = key.partition("\0")
         if key in job_ids:
@@ -124,7 +128,7 @@ def _learnt(state: State) -> Iterator[tuple[str, tuple[int, ...], tuple[int, ...
 
 def _submitted(job: Job, depends_on: tuple[str, ...], mentions: _Mentions) -> inputs.JobSubmitted:
     notes = job.notes
-    client_id = notes.client_id if notes.client_id in mentions.words else ""
+    client_id = notes.client_id if mentions.has(notes.client_id) else ""
     job_set = notes.job_set if notes.job_set in mentions.job_sets else ""
     labels = tuple(label for label in notes.labels if label in mentions.labels)
     packed = job.template.packed
@@ -175,7 +179,7 @@ def _finished(state: State, mentions: _Mentions) -> Iterator[tuple[str, str, str
     found = dict.fromkeys(mentions.words, ("", ""))
     for key, job_id in state.client_ids.items():
         queue, _, client_id = key.partition("\0")
-        if client_id in mentions.words:
+        if mentions.has(client_id):
             found[job_id] = queue, client_id
     for job_id in sorted(job_id for job_id in found if job_id in state.finished and job_id not in state.jobs):
         yield job_id, state.finished[job_id], *found[job_id]

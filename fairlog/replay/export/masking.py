@@ -5,7 +5,19 @@ from collections import Counter, defaultdict
 from typing import Self
 
 from fairlog.events.inputs import ForeignPodReported
-from fairlog.events.specs import CLUSTER, CPU, DEFAULT, GPU, MEMORY, NODE_NAME, RUNS_IMAGES, JobSpec, Task, is_in_bytes
+from fairlog.events.specs import (
+    CLUSTER,
+    CPU,
+    DEFAULT,
+    GPU,
+    MEMORY,
+    NODE_NAME,
+    RUNS_IMAGES,
+    JobSpec,
+    Task,
+    array_of,
+    is_in_bytes,
+)
 from fairlog.replay.export.case import Case
 
 _HAS_DEFAULT = ("queue", "namespace", "priority", "pool")  # all four words sort after "default"
@@ -33,6 +45,8 @@ class Mask:
         self._compared = {label_value(key) for key, operator, _ in requirements if operator in ("Gt", "Lt")}
 
     def __call__(self, kind: str, name: str) -> str:
+        if kind == "job" and (array := array_of(name)) and (index := name[len(array) :])[1:-1].isdecimal():
+            return self(kind, array) + index
         return name if self._is_kept(kind, name) else self._masks[kind].setdefault(name, "")
 
     def seen(self, kind: str) -> set[str]:

@@ -20,7 +20,7 @@ from fairlog.events.log import Stream
 from fairlog.events.records import Heartbeat
 from fairlog.events.requests import ConfigRequest, QueueRequest, Request
 from fairlog.events.settings import Settings
-from fairlog.events.specs import Selector, pack_payload
+from fairlog.events.specs import Selector, member_id, pack_payload
 from fairlog.executors.simulated import stated_work
 from fairlog.replay.scenario.format import (
     ExecutorStep,
@@ -86,11 +86,11 @@ class Stage:
         placed = step.running_on or []
         nodes: Iterator[str] = repeat(placed) if isinstance(placed, str) else iter(placed)
         tasks = [number for number, task in enumerate(spec.tasks) for _ in range(task.replicas)] if placed else []
-        for job_id, name in zip(job_ids, numbered(step.name, step.count), strict=True):
+        for index, (job_id, name) in enumerate(zip(job_ids, numbered(step.name, step.count), strict=True)):
             if self._keeps_names:
                 self._ids[name], self._names[job_id] = job_id, name
             payload["command"] = (*command, name)
-            client_id = step.client_id and step.client_id + name.removeprefix(step.name)
+            client_id = member_id(step.client_id, index) if step.client_id and name != step.name else step.client_id
             self._cluster.publish(
                 JobSubmitted(
                     job_id,

@@ -1,7 +1,9 @@
 """What producers ask for: submit, cancel and reprioritize."""
 
+from itertools import chain
+
 from fairlog.events.catalog import Row
-from fairlog.events.specs import GPU, WHOLE_GPU, JobSpec, Selector, Task
+from fairlog.events.specs import GPU, WHOLE_GPU, JobSpec, Selector, Task, array_of, member_id
 from fairlog.scheduler.apply.transitions import rerank, start_waiting
 from fairlog.scheduler.model.jobs import DEPENDENT, FINAL_PHASES, PRIORITY_SHIFT, RUNNING, SUBMISSION_STEP, Job
 from fairlog.scheduler.state import HOUR_MS, State, Trouble, client_key
@@ -43,7 +45,8 @@ def job_submitted(state: State, row: Row, record: int) -> Refusal | None:
             state.client_ids[client_key(spec.queue, client_id)] = job_id
     if state.early_cancels:
         keys = (job_id, client_key(spec.queue, client_id), client_key("", client_id))
-        if [key for key in keys if state.early_cancels.pop(key, None)]:
+        whole_array = (client_key(queue, array_of(client_id)) in state.early_cancels for queue in (spec.queue, ""))
+        if [key for key in keys if state.early_cancels.pop(key, None)] or any(whole_array):
             state.review(job, Trouble("cancelled"))
     if state.observer:
         state.observer.job_submitted(job, row)
@@ -87,19 +90,31 @@ def _depend(state: State, job: Job, names: tuple[str, ...]) -> None:
     job.phase, notes = DEPENDENT, job.noted()
     state.review(job)
     for name in names:
-        job_id = name if state.job_state(name) else state.client_ids.get(client_key(job.template.spec.queue, name), "")
-        outcome = state.job_state(job_id) or "is unknown"
-        if outcome in ("pending", "queued", "running"):
-            notes.unmet += 1
-            state.dependents.setdefault(job_id, []).append(job)
-        elif outcome != "succeeded":
-            state.review(job, Trouble("dependency", f"dependency {name} {outcome}"))
+        for job_id in (
+            [name] if state.job_state(name) else _with_client_id(state, job.template.spec.queue, name) or [""]
+        ):
+            outcome = state.job_state(job_id) or "is unknown"
+            if outcome in ("pending", "queued", "running"):
+                notes.unmet += 1
+                state.dependents.setdefault(job_id, []).append(job)
+            elif outcome != "succeeded":
+                state.review(job, Trouble("dependency", f"dependency {name} {outcome}"))
+
+
+def _with_client_id(state: State, queue: str, client_id: str) -> list[str]:
+    """The id of the job that has it, or the ids of the array."""
+    if job_id := state.client_ids.get(client_key(queue, client_id)):
+        return [job_id]
+    members: list[str] = []
+    while job_id := state.client_ids.get(client_key(queue, member_id(client_id, len(members)))):
+        members.append(job_id)
+    return members
 
 
 def jobs_cancelled(state: State, row: Row, record: int) -> Refusal | None:
     selector = Selector._make(row[0])
     named = _named(state, selector)
-    if selector.client_id and named and len(named) > 1 and not selector.job_ids:
+    if named and len(named) > 1:
         return _ambiguous(selector)
     for job in _select(state, selector, named):
         has_succeeded = job.phase == RUNNING and not job.has_live_pod() and not state.reviews.get(job)
@@ -117,7 +132,7 @@ def jobs_cancelled(state: State, row: Row, record: int) -> Refusal | None:
 def jobs_reprioritized(state: State, row: Row, record: int) -> Refusal | None:
     selector, priority = Selector._make(row[0]), row[1]
     named = _named(state, selector)
-    if selector.client_id and named and len(named) > 1 and not selector.job_ids:
+    if named and len(named) > 1:
         return _ambiguous(selector)
     jobs = _select(state, selector, named)
     if named is not None and not jobs:
@@ -137,14 +152,14 @@ def _ambiguous(selector: Selector) -> Refusal:
     return "rejected", f"several queues have a job with client_id {selector.client_id}; name the queue", ""
 
 
-def _named(state: State, selector: Selector) -> list[str] | None:
-    """The ids that the selector gives, directly or by client id. None if it only describes jobs."""
+def _named(state: State, selector: Selector) -> list[list[str]] | None:
+    """The ids that the selector gives: directly, or by client id in each queue. None if it only describes jobs."""
     if selector.job_ids:
-        return list(selector.job_ids)
+        return [list(selector.job_ids)]
     if not selector.client_id:
         return None
-    keys = (client_key(queue, selector.client_id) for queue in _queues_under(state, selector.queue))
-    return [state.client_ids[key] for key in keys if key in state.client_ids]
+    found = (_with_client_id(state, queue, selector.client_id) for queue in _queues_under(state, selector.queue))
+    return [ids for ids in found if ids]
 
 
 def _queues_under(state: State, top: str) -> list[str]:
@@ -156,8 +171,8 @@ def _queues_under(state: State, top: str) -> list[str]:
     return [top] if top and top not in state.parents else [name for name in queues if is_under(name)]
 
 
-def _select(state: State, selector: Selector, named: list[str] | None) -> list[Job]:
-    jobs = state.jobs.values() if named is None else [state.jobs[each] for each in named if each in state.jobs]
+def _select(state: State, selector: Selector, named: list[list[str]] | None) -> list[Job]:
+    jobs = state.jobs.values() if named is None else filter(None, map(state.jobs.get, chain(*named)))
     queues = set(_queues_under(state, selector.queue)) if selector.queue else None
     return [
         job
@@ -165,7 +180,7 @@ def _select(state: State, selector: Selector, named: list[str] | None) -> list[J
         if job.phase not in FINAL_PHASES
         and (queues is None or job.template.spec.queue in queues)
         and selector.namespace in ("", job.template.spec.namespace)
-        and selector.client_id in ("", job.notes.client_id)
+        and (not selector.client_id or selector.client_id in (job.notes.client_id, array_of(job.notes.client_id)))
         and selector.job_set in ("", job.notes.job_set)
         and (not selector.labels or all(label in job.notes.labels for label in selector.labels))
         and (not selector.state or selector.state == job.state)

@@ -69,8 +69,8 @@ def test_an_array_numbers_its_jobs():
     ids = iter("xyz")
     found = [(e.job_id, e.name, e.client_id, e.job_set, unpack_payload(e.payload)) for e in request.to_events(ids)]
     assert found == [
-        ("x", "a-0", "c-0", "s", {"env": {"A": "b", "FAIRLOG_ARRAY_INDEX": "0"}}),
-        ("y", "a-1", "c-1", "s", {"env": {"A": "b", "FAIRLOG_ARRAY_INDEX": "1"}}),
+        ("x", "a-0", "c[0]", "s", {"env": {"A": "b", "FAIRLOG_ARRAY_INDEX": "0"}}),
+        ("y", "a-1", "c[1]", "s", {"env": {"A": "b", "FAIRLOG_ARRAY_INDEX": "1"}}),
     ]
     assert list(ids) == ["z"]
 
