@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from fairlog.scheduler.actions.eviction_rules import EvictionRules
-from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, room_in, task_orders
+from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, task_orders
 from fairlog.scheduler.actions.victims import Victims
 from fairlog.scheduler.model.jobs import PRIORITY_SHIFT, Job, Pod, Shape
 from fairlog.scheduler.model.nodes import Node
@@ -97,7 +97,7 @@ class Claim:
         self._begin(None)
         first = next((pod.node for donor in self._donors_in_order() for pod in self._pods_of(donor)), None)
         index = self._index
-        return sorted(filter(None, found), key=lambda nodes: (-(room_in(index, nodes) >> TIE_BITS), first not in nodes))
+        return sorted(filter(None, found), key=lambda nodes: (-(index.room_in(nodes) >> TIE_BITS), first not in nodes))
 
     def _attempt(self, start: tuple[Pod, ...] = ()) -> bool:
         rules, shapes = self._rules, self._rules.group.template.shapes

@@ -82,12 +82,7 @@ def domains(matcher: Matcher, index: RoomIndex, group: Group) -> Sequence[Collec
     found = matcher.domains(group.template.spec.topology_key)
     if group.domain:
         return [found[group.domain]] if group.domain in found else []
-    rooms = {domain: room_in(index, nodes) for domain, nodes in found.items()}
-    return [found[domain] for domain in sorted(rooms, key=lambda each: (rooms[each], each[0] or "", each[1]))]
-
-
-def room_in(index: RoomIndex, nodes: Collection[Node]) -> int:
-    return sum([index.key_of.get(node, 0) for node in nodes])
+    return index.by_room(found)
 
 
 def is_confined(matcher: Matcher, group: Group) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 from fairlog.scheduler.model.devices import Use
-from fairlog.scheduler.model.nodes import Node
+from fairlog.scheduler.model.nodes import Domain, Node
 from fairlog.scheduler.model.vectors import ONE_GPU, TIE_BITS, Lanes
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ class RoomIndex:
         self._keys: list[int] = []  # room with negative lanes cut off, plus the node's number
         self._nodes: list[Node] = []
         self.key_of: dict[Node, int] = {}
+        self._by_room: tuple[int, object, list[set[Node]]] = (-1, None, [])  # the version, question and answer
 
     def refresh(self) -> None:
         keys, nodes, key_of, signs = self._keys, self._nodes, self.key_of, self._lanes.signs
@@ -170,6 +171,16 @@ class RoomIndex:
         if keys and (keys[-1] + shape.probe) & shape.asked == shape.asked and self._nodes[-1] in shape.constraint.nodes:
             return True
         return self.fullest(shape) is not None or (shape.fraction > 0 and any(self.joinable(shape)))
+
+    def room_in(self, nodes: Collection[Node]) -> int:
+        return sum([self.key_of.get(node, 0) for node in nodes])
+
+    def by_room(self, domains: dict[Domain, set[Node]]) -> list[set[Node]]:
+        """Those with the least room first."""
+        if self._by_room[0] != self.version or self._by_room[1] is not domains:
+            order = sorted(domains, key=lambda each: (self.room_in(domains[each]), each[0] or "", each[1]))
+            self._by_room = self.version, domains, [domains[each] for each in order]
+        return self._by_room[2]
 
     def joinable(self, shape: Shape) -> Iterator[tuple[Node, int]]:
         """The nodes on which a fraction fits beside others, each with its room as if that were a free GPU."""
