@@ -103,7 +103,7 @@ def test_raw_events(stream, good, data):
     with suppress(OverflowError, UnicodeError):
         messages.append(msgpack.packb(events))
     for value in messages:
-        [batch] = ingest([Message(stream, "source", 0, value)])
+        [[batch]] = ingest([Message(stream, "source", 0, value)], 0)
         assert b"the ingester failed" not in msgpack.packb(batch.events)
 
 
