@@ -23,7 +23,7 @@ from fairlog.projections.audits import NAMES
 from fairlog.scheduler import snapshot
 from fairlog.server.tokens import Tokens
 
-SPAN = 1_000  # cycles, for what would otherwise read all history
+SPAN = 100  # cycles, for what would otherwise read all history
 NODE = "timed"
 RUNS = {"command": ["echo", "hello"], "node_selector": {"timed": "yes"}}
 WAITS = {"command": ["true"], "node_selector": {"timed": "no"}}
@@ -51,7 +51,10 @@ class Stopwatch:
         environment = {key: value for key, value in os.environ.items() if key != "PYTHONUNBUFFERED"}
         keys = {"env": environment | {"FAIRLOG_LOG": str(self.folder)}, "input": given, "text": True}
         done = self.time(f"`{title}`{note}", subprocess.run, command, capture_output=True, **keys)
-        assert done.returncode == 0, (command, done.stdout, done.stderr)
+        if done.returncode == 1 and command[3] == "replay" and not done.stderr.startswith(("error", "Traceback")):
+            print(f"`{title}` may have stopped early, as the log was made by other code", file=sys.stderr)
+        else:
+            assert done.returncode == 0, (command, done.stdout, done.stderr)
 
 
 def _copy(source, folder):

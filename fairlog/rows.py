@@ -18,7 +18,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 
 def printable(text: str) -> str:
     """With control characters, line breaks included, spelt out."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text if text.isprintable() else _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def rows_of(table: Any) -> Iterator[tuple[Any, ...]]:
@@ -29,13 +29,13 @@ def rows_of(table: Any) -> Iterator[tuple[Any, ...]]:
 
 def plain(value: Any) -> Any:
     """The value in JSON's own types. Times become ISO 8601 in UTC, and spans become seconds."""
-    if value is None or isinstance(value, str | int):
+    if value is None or isinstance(value, (str, int)):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, datetime):
         utc = value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
-        return utc.isoformat(timespec="microseconds" if utc.microsecond % 1000 else "milliseconds") + "Z"
+        return utc.isoformat("T", "microseconds" if utc.microsecond % 1000 else "milliseconds") + "Z"
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):
@@ -52,7 +52,7 @@ def plain(value: Any) -> Any:
 def as_text(value: Any) -> str:
     if value is None:
         return ""
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else str(value)
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, (list, dict, bool)) else str(value)
 
 
 def write_json(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
@@ -78,7 +78,7 @@ def write_csv(columns: Sequence[str], rows: Rows, file: TextIO) -> None:
 
     def field(value: Any) -> str:
         if not isinstance(value, str):
-            return as_text(plain(value))
+            return str(value) if type(value) is int else as_text(plain(value))
         text = "'" + value if _FORMULA.match(value) else value
         return printable(text) if to_terminal else text
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from io import TextIOWrapper
@@ -9,6 +10,7 @@ from itertools import chain
 from typing import Any, TextIO, cast
 
 from fairlog.cli.options import Format
+from fairlog.progress import progress
 from fairlog.rows import Rows, as_text, write_csv, write_json
 from fairlog.rows import plain as plain
 from fairlog.rows import printable as printable
@@ -26,15 +28,17 @@ def moment(time_ms: int) -> datetime:
 
 def print_rows(columns: Sequence[str], rows: Rows, format: Format, file: TextIO | None = None) -> None:
     """A time without a zone is taken as UTC."""
-    write = {Format.TABLE: _write_table, Format.CSV: write_csv, Format.JSON: write_json}[format]
-    write(columns, rows, file or sys.stdout)
+    file = file or sys.stdout
+    is_unseen = file.seekable() and not file.isatty()  # a pipe may lead to the terminal
+    with progress("Writing") if is_unseen else nullcontext():
+        _WRITERS[format](columns, rows, file)
 
 
 def stream_rows(widths: Mapping[str, int], rows: Rows, format: Format) -> None:
     """Prints each row as it comes, so a table's columns have their widths beforehand."""
     cast(TextIOWrapper, sys.stdout).reconfigure(line_buffering=True)
     if format is not Format.TABLE:
-        print_rows(list(widths), rows, format)
+        _WRITERS[format](list(widths), rows, sys.stdout)
         return
     for row in chain([list(widths)], rows):
         print("  ".join(cell(value).ljust(width) for value, width in zip(row, widths.values(), strict=True)).rstrip())
@@ -48,6 +52,8 @@ def cell(value: Any) -> str:
     """The value as a table shows it."""
     if isinstance(value, str):
         return printable(value)
+    if type(value) is int:
+        return str(value)
     if isinstance(value, datetime):
         return str(plain(value))[:19].replace("T", " ")
     if isinstance(value, timedelta):
@@ -82,3 +88,6 @@ def _width(text: str) -> int:
     from rich.cells import cell_len
 
     return cell_len(text)
+
+
+_WRITERS = {Format.TABLE: _write_table, Format.CSV: write_csv, Format.JSON: write_json}

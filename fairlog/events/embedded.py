@@ -16,6 +16,7 @@ from fairlog.events.log import READ_BYTES, Candidacy, Leadership, Log, Reader, R
 
 FILE_NAME = "log.sqlite"
 SEAT_FILE = "scheduler.lock"
+SAMPLE_BYTES = 16_000
 POLL_S = 0.002
 BUSY_S = 30.0
 WAL_BYTES = 32_000_000  # what the write-ahead log shrinks back to; twice what it reaches between checkpoints
@@ -118,6 +119,9 @@ class EmbeddedLog(Log):
         return start + len(values)
 
     def records(self, stream: Stream, offset: int) -> list[Record]:
+        return self._records(stream, offset, READ_BYTES)
+
+    def _records(self, stream: Stream, offset: int, enough_bytes: int) -> list[Record]:
         found, size = [], 0
         try:
             with self._lock:
@@ -128,7 +132,7 @@ class EmbeddedLog(Log):
                 for row in rows:
                     found.append(row)
                     size += len(row[1])
-                    if size > READ_BYTES:
+                    if size > enough_bytes:
                         break
                 rows.close()
         except sqlite3.Error as error:
@@ -137,6 +141,9 @@ class EmbeddedLog(Log):
 
     def reader(self, stream: Stream, offset: int = 0) -> Reader:
         return _Reader(self, stream, offset)
+
+    def sample(self, stream: Stream, offset: int) -> list[Record]:
+        return self._records(stream, offset, SAMPLE_BYTES)
 
     def fetch(self, offset: int) -> bytes:
         if not (rows := self._query("SELECT CAST(value AS BLOB) FROM events WHERE position = ?", offset)):

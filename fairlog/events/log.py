@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import closing
 from enum import StrEnum
 from pathlib import Path
 from typing import Self
@@ -84,6 +85,11 @@ class Log(ABC):
 
     @abstractmethod
     def reader(self, stream: Stream, offset: int = 0) -> Reader: ...
+
+    def sample(self, stream: Stream, offset: int) -> list[Record]:
+        """For a search: as many records from there as cost about the same as one."""
+        with closing(self.reader(stream, offset)) as reader:
+            return reader.read()
 
     @abstractmethod
     def fetch(self, offset: int) -> bytes:

@@ -22,7 +22,7 @@ class Projection:
         self.manifest, self._log = manifest, log
         self._follower = Follower(log, start=snapshot.load(log, manifest.cycle) or (State(), Cursor()))
         self._recorder: Recorder | None = None  # until the state has reached the manifest's cycle
-        self._snapshot_cycle, self._since_snapshot = self._follower.cursor.cycle, 0
+        self._snapshot_cycle = self._follower.cursor.cycle
         self._sweep_at = 0.0
 
     @property
@@ -41,8 +41,7 @@ class Projection:
                     self._store()
             else:
                 self._start_recording()
-            self._since_snapshot += snapshot.effort(step.cycle, step.inputs)
-            if snapshot.is_due(state, self._since_snapshot):
+            if snapshot.is_due(state, self._follower.unsaved):
                 self._save_snapshot()
             yield step.cursor
 
@@ -79,4 +78,4 @@ class Projection:
         cursor = self._follower.cursor
         if not any(self._snapshot_cycle < cycle <= cursor.cycle for cycle in snapshot.saved_cycles(self._log)):
             snapshot.save(self._log, self._follower.state, cursor)
-        self._snapshot_cycle, self._since_snapshot = cursor.cycle, 0
+        self._snapshot_cycle, self._follower.unsaved = cursor.cycle, 0

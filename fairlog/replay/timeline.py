@@ -144,8 +144,7 @@ class Timeline:
 
     def _records_from(self, offset: int) -> list[Record]:
         if not self._window or not self._window[0][0] <= offset <= self._window[-1][0]:
-            with closing(self.log.reader(Stream.DECISIONS, offset)) as reader:
-                self._window = reader.read()
+            self._window = self.log.sample(Stream.DECISIONS, offset)
         return self._window[bisect_left(self._window, (offset,)) :]
 
 

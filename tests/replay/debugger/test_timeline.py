@@ -18,6 +18,7 @@ TIMES = [1000 * second for second in (1, 1, 2, 5, 5, 5, 9, 60)]
 def test_every_cycle_and_time_is_found_on_a_live_log(log_address, monkeypatch):
     monkeypatch.setattr(records, "RECORD_BYTES", 30)  # every cycle spans records
     monkeypatch.setattr(embedded, "READ_BYTES", 200)
+    monkeypatch.setattr(embedded, "SAMPLE_BYTES", 200)
     with open_log(log_address, create=True) as log:
         history = History(log)
         assert history.verify()[:3] == (True, 1, 0)
