@@ -20,7 +20,7 @@ from fairlog.events.log import Log
 from fairlog.progress import progress
 from fairlog.projections.manifest import MANIFEST, Manifest
 from fairlog.projections.projector import catch_up
-from fairlog.projections.schema import definitions
+from fairlog.projections.schema import definitions, pattern
 
 if TYPE_CHECKING:
     import pyarrow
@@ -118,7 +118,8 @@ class Session:
         except BaseException:
             self.close()
             raise
-        self._unsent = [[str(self.manifest.path(each.file)) for each in self.manifest.segments], *self._limits]
+        files = [self.manifest.path(each.file) for each in self.manifest.segments]
+        self._unsent = [list({*map(str, files), *map(pattern, files)}), *self._limits]
         self._defined = ""
 
     def _ask(self, sql: str, parameters: Parameters, until_cycle: int | None) -> tuple[str, Any]:

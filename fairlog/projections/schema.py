@@ -1,5 +1,6 @@
 """The views. Each is a file in `views/`, whose comments describe it and its columns."""
 
+import glob
 import re
 from functools import cache
 from pathlib import Path
@@ -41,6 +42,11 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def pattern(file: Path) -> str:
+    """DuckDB takes every path to read for a glob. None can match a backslash, and then it tries the path itself."""
+    return str(file) if "\\" in str(file) else glob.escape(str(file))
+
+
 def latest(table: str, key: str) -> str:
     """SQL for the present rows of one of SERIES."""
     newest = f"SELECT {key}, max(cycle) AS cycle FROM recent.{table} GROUP BY ALL"
@@ -63,7 +69,7 @@ def definitions(manifest: Manifest, until_cycle: int | None = None) -> str:
 
 
 def _scan(manifest: Manifest, table: str, condition: str = "") -> str:
-    files = ", ".join(literal(str(manifest.path(each.file))) for each in manifest.segments if each.table == table)
+    files = ", ".join(literal(pattern(manifest.path(each.file))) for each in manifest.segments if each.table == table)
     return files and f"FROM read_parquet([{files}], hive_partitioning = false){condition}"
 
 

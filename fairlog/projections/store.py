@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 import pyarrow as pa
@@ -129,9 +130,12 @@ def _database() -> Iterator[duckdb.DuckDBPyConnection]:
 def publish(manifest: Manifest) -> Manifest:
     """Replaces the DuckDB file. A client that has the old one open keeps it."""
     draft, database = manifest.path(f"{uuid.uuid4().hex}.draft"), manifest.path(DATABASE)
-    with _database() as connection:
-        connection.execute(f"ATTACH {literal(str(draft))} AS fairlog (TYPE duckdb, BLOCK_SIZE 16384); USE fairlog")
+    # Built elsewhere, because DuckDB cannot create a database under a folder with ? or a backslash in its name.
+    with TemporaryDirectory(prefix="fairlog-") as folder, _database() as connection:
+        built = Path(folder, DATABASE)
+        connection.execute(f"ATTACH {literal(str(built))} AS fairlog (TYPE duckdb, BLOCK_SIZE 16384); USE fairlog")
         connection.execute(f"BEGIN; {definitions(manifest)}; COMMIT; CHECKPOINT")  # closing would hide its failure
+        draft.write_bytes(built.read_bytes())
     manifest.path(f"{DATABASE}.wal").unlink(missing_ok=True)  # from a client that wrote to the old file
     draft.replace(database)
     published = manifest._replace(database=stamp(database))

@@ -12,6 +12,7 @@ from fairlog.events.log import Log
 from fairlog.executors.supervisor import announced
 from fairlog.server.app import create_app
 from fairlog.server.backend import Backend
+from fairlog.server.connections import TimedConnection
 from fairlog.server.guard import Limits
 from fairlog.server.listening import Listening
 
@@ -38,6 +39,7 @@ def serve(
         server_header=False,
         proxy_headers=False,
         lifespan="off",
+        http=TimedConnection,
         ws="none",
         timeout_graceful_shutdown=GRACE_S,
     )

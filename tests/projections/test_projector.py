@@ -144,6 +144,17 @@ def test_a_log_can_be_moved_to_a_folder_with_any_name(right, tmp_path):
         assert tuples(run_sql(moved, "SELECT count(*) FROM jobs WHERE queue = 'b'")) == [(3,)]
 
 
+@pytest.mark.parametrize("name", ["l?g", "l[o]g", "**/**", "l\\g*"])
+def test_a_folders_name_is_no_pattern_even_beside_a_copy_that_it_would_match(tmp_path, name):
+    (tmp_path / name).mkdir(parents=True)
+    with story(tmp_path / name).log as log:
+        store.settle(catch_up(log))
+        shutil.copytree(tmp_path / name, tmp_path / "log")
+        assert tuples(run_sql(log, "SELECT count(*) FROM jobs")) == [(6,)]
+        with duckdb.connect(shutil.copy(database_path(log), tmp_path / "copy.duckdb")) as connection:
+            assert connection.execute("SELECT count(*) FROM jobs").fetchall() == [(6,)]
+
+
 def test_another_history_or_other_code_is_not_believed(tmp_path, monkeypatch):
     with story(tmp_path / "log", slice(1)).log as log:
         identity = log.identity

@@ -13,7 +13,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fairlog.errors import FairlogError
 from fairlog.executors.supervisor import secret_of
 from fairlog.ingester.client import Client
-from fairlog.server import workers
+from fairlog.server import replays
 from fairlog.server.backend import Backend
 from fairlog.server.bodies import document_of
 from fairlog.server.replies import Refused, reply
@@ -41,7 +41,7 @@ async def discover(
     until = time.monotonic() + timeout
     while True:
         with suppress(FairlogError):
-            ask = partial(backend.workers.call, workers.hosts, job_id, group)
+            ask = partial(backend.workers.call, replays.hosts, job_id, group)
             if (hosts := await to_thread.run_sync(ask, limiter=backend.lanes["adaptdl"])) != b"[]":
                 return reply(hosts)
         if time.monotonic() >= until or backend.stopping.is_set():

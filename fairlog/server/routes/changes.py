@@ -12,7 +12,7 @@ from fairlog.ingester.client import Client
 from fairlog.ingester.files import Document
 from fairlog.ingester.outcomes import Outcome, overall
 from fairlog.ingester.submission import Submission
-from fairlog.server import workers
+from fairlog.server import replays
 from fairlog.server.backend import Call, Caller
 from fairlog.server.bodies import described, document_of, parsed
 from fairlog.server.replies import reply
@@ -65,7 +65,7 @@ async def dry_run(call: Caller) -> Response:
     check_writer(call)
     body = await call.request.body()
     checked = await call.run("writes", lambda: permitted(call, submission.of_jobs(document_of(body), call.token.name)))
-    return await call.replay(workers.verdicts, checked.expansion.events)
+    return await call.replay(replays.verdicts, checked.expansion.events)
 
 
 @router.post("/jobs/cancel", openapi_extra=body_of("job_cancelled"))

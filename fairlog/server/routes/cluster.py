@@ -10,7 +10,7 @@ from fairlog.events.requests.base import Request
 from fairlog.projections import summaries
 from fairlog.projections.moments import parse_moment, to_ms, to_timestamp
 from fairlog.scheduler.clock import wall_clock
-from fairlog.server import workers
+from fairlog.server import replays
 from fairlog.server.backend import Caller, Moment, Views, When
 from fairlog.server.bodies import described, parsed
 from fairlog.server.replies import reply
@@ -89,13 +89,13 @@ async def queues(call: Caller, when: Moment) -> Response:
 @router.get("/nodes")
 async def nodes(call: Caller, when: Moment, limit: Annotated[int, Query(ge=1, le=100_000)] = 2_000) -> Response:
     """Each node with its pods and foreign pods, and the `holds`."""
-    return await call.replay(workers.nodes, *when, limit)
+    return await call.replay(replays.nodes, *when, limit)
 
 
 @router.get("/decisions")
 async def decisions(call: Caller, when: Moment, limit: Annotated[int, Query(ge=0, le=10_000)] = 200) -> Response:
     """One cycle's `inputs` and `steps`, and the cluster after it."""
-    return await call.replay(workers.decisions, *when, limit)
+    return await call.replay(replays.decisions, *when, limit)
 
 
 @router.post("/whatif", openapi_extra=described(WhatIf.model_json_schema()))
@@ -103,4 +103,4 @@ async def whatif(
     call: Caller, when: Moment, body: Annotated[WhatIf, parsed(WhatIf)], limit: Annotated[int, Query(ge=0)] = 10_000
 ) -> Response:
     """One cycle again with a change, which is stored nowhere."""
-    return await call.replay(workers.whatif, body.change, *when, limit, body.model_dump(exclude={"change"}))
+    return await call.replay(replays.whatif, body.change, *when, limit, body.model_dump(exclude={"change"}))

@@ -14,7 +14,7 @@ from fairlog.events.requests.base import Request, shown, suggestion
 from fairlog.executors.output import AnyOutput, Chunk
 from fairlog.projections import listing, summaries
 from fairlog.projections.lookup import find_job
-from fairlog.server import workers
+from fairlog.server import replays
 from fairlog.server.backend import Caller, Moment, Views, When
 from fairlog.server.bodies import described, parsed
 from fairlog.server.roles import check_output
@@ -108,7 +108,7 @@ async def job_updates(call: Caller, body: Annotated[Watched, parsed(Watched)]) -
 @router.get("/jobs/{job:path}/explanation")
 async def explain_job(call: Caller, when: Moment, job: str, versus: str | None = None) -> Response:
     """Why it waits, ran where it did, or was preempted."""
-    return await call.replay(workers.explanation, job, *when, versus)
+    return await call.replay(replays.explanation, job, *when, versus)
 
 
 @router.get("/jobs/{job:path}/output")

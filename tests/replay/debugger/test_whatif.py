@@ -1,7 +1,7 @@
 import pytest
 
 from fairlog import BadInput
-from fairlog.server import workers
+from fairlog.server import replays
 from tests.replay.debugger.recorded import streams_of
 
 PROTECT = {"config": {"protected_fraction_of_fair_share": 1.1}}
@@ -51,7 +51,7 @@ def test_any_file_that_apply_takes_can_be_tried(night, tmp_path, text, note):
     result = night.whatif(file, cycle=3)
     assert fates(result)["pretrain"] == "keeps running"
     assert note in result.changes[-1]
-    assert workers.whatif(night, text, 3, None, 9, {})["total"] == len(result.differences)
+    assert replays.whatif(night, text, 3, None, 9, {})["total"] == len(result.differences)
 
 
 def test_keys_left_out_keep_their_values_and_a_recorded_change_does_not_undo_it(play):
