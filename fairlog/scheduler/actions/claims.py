@@ -174,7 +174,7 @@ class Claim:
                 continue
             if lone_only := self._refusals >= MAX_REFUSALS:
                 largest = donors.largest_pods(donor[0])
-                if not any(shape.fits(each + largest) for each in (*self._index.ceilings, *rooms.values())):
+                if not any(shape.fits(each + largest) for each in (*self._index.ceilings.rooms, *rooms.values())):
                     return None
                 continue
             most = self._wasteful_above if job.template.need.amount <= self._wasteful_above else donors.any_amount

@@ -3,6 +3,8 @@
 Which jobs are skipped follows from the state alone. Ceilings and floors only make it quick to find them.
 """
 
+from collections import defaultdict
+
 from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.donors import Donors
 from fairlog.scheduler.actions.guarantees import guarantors
@@ -23,6 +25,7 @@ class Screen:
         self.guaranteed_only = False
         self.passed: set[Group] = set()
         self._failed: dict[tuple[object, ...], list[Group]] = {}
+        self._covered: defaultdict[tuple[bool, bool], set[Group]] = defaultdict(set)  # by those failures
         self._failed_claims: dict[tuple[object, ...] | None, list[tuple[float, Group]]] = {}
 
     def evicts(self, seat: Seat) -> bool:
@@ -39,14 +42,16 @@ class Screen:
         if self._is_open(seat, first) and self._has_room(seat, first, index):
             return position
         reach = self.reach(seat)
-        ceilings, looked = None, False
+        ceilings, looked, closed = None, False, self._known_covered()
         for at in range(position, len(groups)):
-            if ceilings is not index.ceilings:
-                ceilings = index.ceilings
+            if (group := groups[at]) in closed:
+                looked = True
+                continue
+            if ceilings is not index.ceilings.rooms:
+                ceilings = index.ceilings.rooms
                 rooms = [room for room in (*reach, *ceilings) if line.may_fit(room)]
                 if not rooms:
                     return len(groups)
-            group = groups[at]
             probe, asked = group.least.probe, group.least.asked
             for room in rooms:
                 if (room + probe) & asked == asked:
@@ -66,8 +71,13 @@ class Screen:
         if self._failed and len(group.tasks) == 1:
             for failed in self._failed.get(self._likeness(seat, group), ()):
                 if _covers(failed, group):
+                    self._known_covered().add(group)
                     return False
         return True
+
+    def _known_covered(self) -> set[Group]:
+        """What makes jobs alike depends on these two."""
+        return self._covered[self.guaranteed_only, self._pool.reservation is None]
 
     def _has_room(self, seat: Seat, group: Group, index: RoomIndex) -> bool:
         if not may_fit(index, group):

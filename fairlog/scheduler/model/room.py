@@ -6,17 +6,17 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
+from fairlog.scheduler.model.ceilings import Ceilings
 from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.nodes import Domain, Node
-from fairlog.scheduler.model.vectors import ONE_GPU, TIE_BITS, Lanes
+from fairlog.scheduler.model.vectors import ONE_GPU, Lanes
 
 if TYPE_CHECKING:
     from fairlog.scheduler.model.jobs import Shape
 
 FEW = 8  # if under one node in this many suits a pod, sorting those beats walking the index
 NODES_FOR_A_MISS = 100  # looking at this many costs about as much as one fruitless search
-STEPS_FOR_A_JUMP = 4  # about equal in cost
-NODE_NUMBER = (1 << TIE_BITS) - 1
+STEPS_FOR_A_JUMP = 1  # in a full cluster, long runs of nodes differ only in memory
 
 
 class RoomIndex:
@@ -39,8 +39,7 @@ class RoomIndex:
         self.changed: dict[Node, None] | None = None  # for the packer, once there is one
         self.total = 0
         self.version = 0  # rises whenever a node may have changed
-        # Every node's room is at most one of these. They may be too high, never too low.
-        self.ceilings: list[int] = []
+        self.ceilings = Ceilings(lanes)
         self._misses = 0
         self._lanes = lanes
         self._keys: list[int] = []  # room with negative lanes cut off, plus the node's number
@@ -50,7 +49,7 @@ class RoomIndex:
 
     def refresh(self) -> None:
         keys, nodes, key_of, signs = self._keys, self._nodes, self.key_of, self._lanes.signs
-        one_by_one = len(self.stale) < 64 + len(keys) // 4
+        one_by_one, followed = len(self.stale) < 64 + len(keys) // 4, self.ceilings.followed
         for node in self.stale:
             old, key = key_of.get(node), None
             if self.includes(node):
@@ -69,8 +68,8 @@ class RoomIndex:
                     keys.insert(at := bisect_left(keys, key), key)
                     nodes.insert(at, node)
                     self.total += room
-                    if old is None or key > old or (old + signs - key) & signs != signs:
-                        self._raise_ceilings(room)
+                    if old is None or key > old or (old + signs - key) & signs != signs or node in followed:
+                        self.ceilings.note(node, room)
         if not one_by_one:
             self._nodes = sorted(key_of, key=key_of.__getitem__)
             self._keys = [key_of[node] for node in self._nodes]
@@ -83,14 +82,6 @@ class RoomIndex:
         self.stale.clear()
         self.version += 1
 
-    def _raise_ceilings(self, room: int) -> None:
-        signs = self._lanes.signs
-        probe = signs - room
-        for ceiling in self.ceilings:
-            if (ceiling + probe) & signs == signs:
-                return
-        self.ceilings = [room, *(each for each in self.ceilings if (room + signs - each) & signs != signs)]
-
     def _missed(self) -> None:
         """A search that the ceilings allowed found nothing. They are worked out anew once that has cost as much."""
         self._misses += 1
@@ -98,19 +89,8 @@ class RoomIndex:
             self._lower_ceilings()
 
     def _lower_ceilings(self) -> None:
-        self._misses, self.ceilings = 0, []
-        keys, signs, end = self._keys, self._lanes.signs, len(self._keys)
-        while end:
-            room = keys[end - 1] & ~NODE_NUMBER
-            probe = signs - room
-            for ceiling in self.ceilings:
-                if (ceiling + probe) & signs == signs:
-                    break
-            else:
-                self.ceilings.insert(0, room)
-            end -= 1
-            if end and keys[end - 1] >= room:
-                end = bisect_left(keys, room, 0, end)
+        self._misses = 0
+        self.ceilings.tighten(self._keys, self.total)
 
     def _next_fit(self, shape: Shape, at: int) -> int:
         """The first place from `at` whose node has room for the pod and suits it; past the end if there is none."""
@@ -152,7 +132,7 @@ class RoomIndex:
 
     def _below_a_ceiling(self, shape: Shape) -> bool:
         probe, asked = shape.probe, shape.asked
-        for ceiling in self.ceilings:  # noqa: SIM110 (a generator would double the cost)
+        for ceiling in self.ceilings.rooms:  # noqa: SIM110 (a generator would double the cost)
             if (ceiling + probe) & asked == asked:
                 return True
         return False
