@@ -20,8 +20,10 @@ WITH changes AS (
         count(*) FILTER (effect = 'lease' AND effects.cycle >= changes.cycle) AS leases_after,
         count(*) FILTER (effect = 'preemption' AND effects.cycle < changes.cycle) AS preemptions_before,
         count(*) FILTER (effect = 'preemption' AND effects.cycle >= changes.cycle) AS preemptions_after
-    FROM changes
-    JOIN effects ON effects.time >= changes.time - INTERVAL 1 HOUR AND effects.time < changes.time + INTERVAL 1 HOUR
+    -- Matching whole hours first spares a sort of every lease.
+    FROM (SELECT *, epoch_ms(time) // 3600000 + unnest([-1, 0, 1]) AS hour FROM changes) AS changes
+    JOIN effects ON epoch_ms(effects.time) // 3600000 = hour
+        AND effects.time >= changes.time - INTERVAL 1 HOUR AND effects.time < changes.time + INTERVAL 1 HOUR
     LEFT JOIN queues USING (queue)
     WHERE CASE scope
         WHEN 'job' THEN job_id = subject
