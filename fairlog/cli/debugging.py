@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from fairlog.cli.options import Format
-from fairlog.cli.output import print_rows, printable
+from fairlog.cli.output import print_rows, printable, say
 from fairlog.errors import BadInput
 
 if TYPE_CHECKING:
@@ -39,6 +39,12 @@ def is_span(cycle: int | None, at: str | None, start: str | None, end: str | Non
     if (start, end) != (None, None) and (cycle, at) != (None, None):
         raise BadInput("give one moment (--cycle or --at) or a span (--from, --to), not both")
     return (start, end) != (None, None)
+
+
+def note_other_cycles(cycle: int, others: Sequence[int]) -> None:
+    if others:
+        sharing = f"cycle{'s' * (len(others) > 1)} {', '.join(map(str, others))}"
+        say(f"note: this is cycle {cycle}; that time also fits {sharing}, which --cycle shows")
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -53,6 +53,12 @@ def origin_of(client: "Client") -> Origin:
     return getattr(client, "server", None) or client.log
 
 
+def caller_of(log: "Origin") -> str:
+    from fairlog.ingester.submission import os_user
+
+    return os_user() if isinstance(log, Log) else str(log.get("me")["name"])
+
+
 def check_nodes(log: "Origin", names: Sequence[str]) -> None:
     known = _preview(log).nodes if isinstance(log, Log) else {row[0] for row in select(log, "SELECT node FROM nodes")}
     if unknown := next((name for name in names if name not in known), None):
@@ -214,9 +220,7 @@ def _own(log: "Origin", found: list[Namesake]) -> list[Namesake]:
     """People who share a log choose the same names, and each means their own jobs, even once those have ended."""
     if len({each.sender for each in found}) < 2:
         return found
-    from fairlog.ingester.submission import os_user
-
-    caller = os_user() if isinstance(log, Log) else log.get("me")["name"]
+    caller = caller_of(log)
     return [each for each in found if each.sender == caller] or found
 
 

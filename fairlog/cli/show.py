@@ -10,6 +10,7 @@ from fairlog.cli.debugging import (
     FromOption,
     ToOption,
     is_span,
+    note_other_cycles,
     open_history,
     print_lines,
     print_record,
@@ -56,6 +57,7 @@ def show(
 
 
 def _print_scene(scene: "Scene", format: Format) -> None:
+    note_other_cycles(scene.cycle, scene.other_cycles)
     if format is Format.JSON:
         print_record(scene._asdict(), format)
     elif format is Format.CSV:

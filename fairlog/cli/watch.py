@@ -11,7 +11,8 @@ from fairlog.cli.options import Format, FormatOption, LogOption
 from fairlog.cli.output import moment, stream_rows
 from fairlog.errors import BadInput, FairlogError
 
-COLUMNS = {"time": 19, "cycle": 6, "job_id": 17, "name": 20, "state": 9, "reason": 0}  # with their widths in a table
+# With their widths in a table.
+COLUMNS = {"time": 19, "cycle": 6, "job_id": 17, "name": 20, "state": 9, "exit_code": 9, "reason": 0}
 
 
 def watch(
@@ -40,7 +41,7 @@ def watch(
             for update in client.watch(*ids, timeout=timeout_s):
                 if ids:
                     states[update.job_id] = update.state
-                yield moment(update.time_ms), *update[1:]
+                yield moment(update.time_ms), *(getattr(update, column) for column in list(COLUMNS)[1:])
 
         try:
             stream_rows(COLUMNS, rows(), format)

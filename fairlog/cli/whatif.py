@@ -10,6 +10,7 @@ from fairlog.cli.debugging import (
     FromOption,
     ToOption,
     is_span,
+    note_other_cycles,
     open_history,
     print_lines,
     print_record,
@@ -71,6 +72,7 @@ def _print_cycle(result: "CycleWhatIf", format: Format) -> None:
     from fairlog.replay.whatif.cycle import Difference
     from fairlog.replay.words import count
 
+    note_other_cycles(result.cycle, result.other_cycles)
     differences = result.differences
     if format is Format.JSON:
         print_record({**result._asdict(), "differences": [each._asdict() for each in differences]}, format)

@@ -142,21 +142,11 @@ class Client:
 
         With no jobs, every job's changes from now on, until `timeout` if there is one.
         """
-        deadline = Deadline(timeout)
-        if not jobs:
-            return self._watch_all(deadline)
-        if not (given := list(_flat(jobs))):
-            return iter(())
-        answered = self.outcomes([each for each in given if isinstance(each, Outcome)], timeout)
-        if any(each.status == "stored" for each in answered):
-            raise TimeoutError(f"no scheduler has read the jobs after {timeout:g} s")
-        answered = [each for each in answered if each.job_id]
-        ids = [each.job_id for each in answered] + [each for each in given if isinstance(each, str)]
-        return self._watch_jobs(ids, [each for each in answered if not each.ok], deadline)
+        return self._follow(jobs, timeout, in_full=True) if jobs else self._watch_all(Deadline(timeout))
 
     def wait(self, *jobs: Jobs, timeout: float | None = None) -> dict[str, str]:
         """Each job's final state, by id: succeeded, failed, cancelled or rejected. Raises TimeoutError."""
-        return {update.job_id: update.state for update in self.watch(_flat(jobs), timeout=timeout)}
+        return {update.job_id: update.state for update in self._follow(jobs, timeout, in_full=False)}
 
     def close(self) -> None:
         if self._log and self._owns_log:
@@ -169,15 +159,28 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _follow(self, jobs: tuple[Jobs, ...], timeout: float | None, in_full: bool) -> Iterator["JobUpdate"]:
+        deadline = Deadline(timeout)
+        if not (given := list(_flat(jobs))):
+            return iter(())
+        answered = self.outcomes([each for each in given if isinstance(each, Outcome)], timeout)
+        if any(each.status == "stored" for each in answered):
+            raise TimeoutError(f"no scheduler has read the jobs after {timeout:g} s")
+        answered = [each for each in answered if each.job_id]
+        ids = [each.job_id for each in answered] + [each for each in given if isinstance(each, str)]
+        return self._watch_jobs(ids, [each for each in answered if not each.ok], deadline, in_full)
+
     def _watch_all(self, deadline: Deadline) -> Iterator["JobUpdate"]:
         from fairlog.ingester.updates import Watch  # which imports the scheduler, as a mere producer need not
 
         return Watch(self.log, None).of_all_jobs(deadline)
 
-    def _watch_jobs(self, ids: list[str], rejected: Sequence[Outcome], deadline: Deadline) -> Iterator["JobUpdate"]:
+    def _watch_jobs(
+        self, ids: list[str], rejected: Sequence[Outcome], deadline: Deadline, in_full: bool
+    ) -> Iterator["JobUpdate"]:
         from fairlog.ingester.updates import Watch
 
-        return Watch(self.log, ids).until_ended(rejected, deadline)
+        return Watch(self.log, ids, in_full).until_ended(rejected, deadline)
 
     def _open(self, create: bool) -> Log:
         with self._opening:

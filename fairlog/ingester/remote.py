@@ -62,7 +62,9 @@ class RemoteClient(Client):
 
         return changes(self._updates([], None)[0])
 
-    def _watch_jobs(self, ids: list[str], rejected: Sequence[Outcome], deadline: Deadline) -> Iterator[JobUpdate]:
+    def _watch_jobs(
+        self, ids: list[str], rejected: Sequence[Outcome], deadline: Deadline, in_full: bool
+    ) -> Iterator[JobUpdate]:
         cycle, updates = self._updates(ids, None)
         latest = {
             each.job_id: JobUpdate(0, cycle, each.job_id, each.name, "rejected", each.reason) for each in rejected

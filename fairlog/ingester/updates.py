@@ -8,16 +8,18 @@ from fairlog.errors import BadInput
 from fairlog.events.catalog import Row, tag_of
 from fairlog.events.decisions import RequestRefused
 from fairlog.events.embedded import EmbeddedLog
-from fairlog.events.history import open_records
+from fairlog.events.history import Cursor, open_records
 from fairlog.events.inputs import JobSubmitted
 from fairlog.events.log import Log, Stream
 from fairlog.events.records import Batch
 from fairlog.events.requests.base import shown
 from fairlog.ingester import expand
 from fairlog.ingester.outcomes import Deadline, Outcome
+from fairlog.scheduler import snapshot
 from fairlog.scheduler.follower import Follower
-from fairlog.scheduler.model.jobs import Job
+from fairlog.scheduler.model.jobs import Job, Pod
 from fairlog.scheduler.observer import Observer
+from fairlog.scheduler.state import State
 
 UNFINISHED = ("pending", "queued", "running")
 INBOX_WAIT_S = 10.0  # how long a job that Kafka's ingester has yet to forward may take to appear
@@ -28,20 +30,25 @@ class JobUpdate(NamedTuple):
     time_ms: int
     cycle: int
     job_id: str
-    name: str  # may be empty for a job that was rejected, or that ended before the watch began
+    name: str  # may be empty for a job that was rejected
     state: str  # pending, queued, running, succeeded, failed, cancelled or rejected
     reason: str = ""
+    exit_code: int | None = None  # of the last pod that succeeded or failed, once the job has done so
 
 
 class Watch(Observer):
-    """Begins at the log's end as it is when this is made. `job_ids` of None means every job."""
+    """Begins at the log's end as it is when this is made. `job_ids` of None means every job.
 
-    def __init__(self, log: Log, job_ids: Sequence[str] | None) -> None:
+    A snapshot keeps only the state of a job that has ended. `in_full` replays its end, for the other fields.
+    """
+
+    def __init__(self, log: Log, job_ids: Sequence[str] | None, in_full: bool = False) -> None:
         self._log = log
         self._everything = False
         self._latest: dict[str, JobUpdate | None] = dict.fromkeys(job_ids or ())
         self._changes: list[JobUpdate] = []
-        self._follower = Follower(log, self)
+        self._exit_codes: dict[str, dict[str, int | None]] = {}  # of unfinished jobs, by the state that they may end in
+        self._follower = Follower(log, self, start=_before_any_ended(log, job_ids or ()) if in_full else None)
         self._state = self._follower.state
         self._follower.catch_up()
         self._changes.clear()
@@ -51,8 +58,13 @@ class Watch(Observer):
         self.job_changed(job, "submitted")
 
     def job_changed(self, job: Job, reason: str) -> None:
+        exit_codes = {} if job.state in UNFINISHED else self._exit_codes.pop(job.id, {})
         if self._everything or job.id in self._latest:
-            self._note(job.id, job.name, job.state, reason)
+            self._note(job.id, job.name, job.state, reason, exit_codes.get(job.state))
+
+    def pod_ended(self, pod: Pod, outcome: str, exit_code: int | None, message: str) -> None:
+        if not pod.stopping:
+            self._exit_codes.setdefault(pod.job.id, {})["succeeded" if outcome == "succeeded" else "failed"] = exit_code
 
     def decision_read(self, row: Row) -> None:
         if row[-1] != _REFUSED:
@@ -65,8 +77,8 @@ class Watch(Observer):
             if job_id not in self._latest:
                 self._look_up(job_id)
 
-    def _note(self, job_id: str, name: str, job_state: str, reason: str) -> None:
-        self._changes.append(JobUpdate(self._state.now, self._state.cycle, job_id, name, job_state, reason))
+    def _note(self, job_id: str, name: str, job_state: str, reason: str, exit_code: int | None = None) -> None:
+        self._changes.append(JobUpdate(self._state.now, self._state.cycle, job_id, name, job_state, reason, exit_code))
         if not self._everything:
             self._latest[job_id] = self._changes[-1]
 
@@ -117,6 +129,13 @@ class Watch(Observer):
                 unknown -= {row[0] for _, batch in open_records(records) for row in _submissions(batch)}
         if unknown:
             raise BadInput(f"no job has the id {shown(min(unknown))}, or it ended over seven days ago")
+
+
+def _before_any_ended(log: Log, job_ids: Sequence[str]) -> tuple[State, Cursor]:
+    start = snapshot.load(log)
+    while start and not start[0].finished.keys().isdisjoint(job_ids):
+        start = snapshot.load(log, start[1].cycle - 1)
+    return start or (State(), Cursor())
 
 
 def _submissions(batch: Batch) -> Iterator[Row]:

@@ -114,10 +114,13 @@ def updates(select: Select, job_ids: list[str] | None, after: int | None) -> Row
         f"""WITH changes AS (
             FROM stored.job_changes WHERE job IN (SELECT job FROM stored.job_changes WHERE {chosen} AND cycle > $after)
             QUALIFY state IS DISTINCT FROM lag(state) OVER (PARTITION BY job ORDER BY cycle)
+        ), exits AS (
+            SELECT job_number AS job, state, exit_code FROM jobs
+            WHERE state IN ('succeeded', 'failed') AND job_number IN (SELECT job FROM changes)
         )
         SELECT epoch_ms(time) AS time_ms, cycle, job_id, coalesce(name, '') AS name, state,
-            coalesce(reason, '') AS reason
-        FROM changes LEFT JOIN (SELECT job, name FROM stored.submissions) USING (job)
+            coalesce(reason, '') AS reason, exit_code
+        FROM changes LEFT JOIN (SELECT job, name FROM stored.submissions) USING (job) LEFT JOIN exits USING (job, state)
         WHERE cycle > $after {f"QUALIFY {latest}" if after is None else ""} ORDER BY cycle, abs(job)""",
         {"after": after or 0} | ({} if job_ids is None else {"ids": job_ids}),
     )

@@ -106,7 +106,8 @@ class History:
         from fairlog.replay.show import show
 
         timeline = Timeline(self.log)
-        return show(timeline, timeline.locate(cycle, at).cycle, limit)
+        number, others = timeline.choose(cycle, at)
+        return show(timeline, number, limit)._replace(other_cycles=others)
 
     def compare(self, start: Bound | None = None, end: Bound | None = None) -> Comparison:
         """What differs between two moments: by default, the first cycle and the present."""
@@ -126,7 +127,8 @@ class History:
         from fairlog.replay.whatif.cycle import whatif_cycle
 
         change, timeline = Change(config, **nodes), Timeline(self.log)
-        return whatif_cycle(timeline, timeline.locate(cycle, at).cycle, change)
+        number, others = timeline.choose(cycle, at)
+        return whatif_cycle(timeline, number, change)._replace(other_cycles=others)
 
     def estimate(
         self,
@@ -169,7 +171,7 @@ class History:
         from fairlog.projections.query import Session
         from fairlog.replay.export import export_cycle
 
-        number = self.locate(cycle, at).cycle
+        number, _ = Timeline(self.log).choose(cycle, at)
         if job is not None:
             with Session(self.log) as session:
                 job = find_job(session.run, job, number).job_id

@@ -1,7 +1,7 @@
 """`replay show`: the cluster just after a cycle, with that cycle step by step; or what changed between two moments."""
 
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -41,6 +41,7 @@ class Scene(NamedTuple):
     inputs: Rows
     steps: Rows
     totals: dict[str, int]  # the rows of each list before `limit` cut it
+    other_cycles: Sequence[int]  # at the time that was asked for
 
 
 class Comparison(NamedTuple):
@@ -73,7 +74,7 @@ def show(timeline: Timeline, cycle: int, limit: int | None = None) -> Scene:
     }
     rows = {key: list(islice(found, limit)) for key, (found, _) in lists.items()}
     totals = {key: total for key, (_, total) in lists.items()}
-    return Scene(cycle, as_datetime(step.cycle.time_ms), matches, totals=totals, **rows)
+    return Scene(cycle, as_datetime(step.cycle.time_ms), matches, totals=totals, other_cycles=(), **rows)
 
 
 def compare(timeline: Timeline, first: Moment, last: Moment) -> Comparison:

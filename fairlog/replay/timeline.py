@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 from numbers import Integral
 from typing import NamedTuple
 
 from fairlog.errors import BadInput, LogDamaged
+from fairlog.events.catalog import tag_of
+from fairlog.events.decisions import JobLeased, JobPreempted
 from fairlog.events.history import Cursor, HistoryReader, Step
 from fairlog.events.log import Log, Record, Stream
 from fairlog.events.records import Cycle, CycleAssembler, StoredCycle
@@ -71,6 +74,24 @@ class Timeline:
             raise BadInput(f"{when(time_ms)} UTC is before the first cycle; {self._extent()}")
         return Moment(found.number, time_ms)
 
+    def choose(self, cycle: int | None = None, at: Time | None = None) -> tuple[int, list[int]]:
+        """For a look at one cycle's decisions: that cycle, and the others that have its time.
+
+        Times are shown to the second, so a whole second means any cycle in it: the first that preempts, or else
+        the first that leases, or else the one that `locate` gives.
+        """
+        located = self.locate(cycle, at)
+        if at is None:
+            return located.cycle, []
+        start_ms = located.time_ms
+        end_ms = start_ms + (1 if start_ms % 1000 else 1000)
+        _, offset = self._bisect(lambda each: each.time_ms < start_ms)
+        cycles = takewhile(lambda each: each.time_ms < end_ms, (each.cycle for each in self._cycles_from(offset)))
+        tags = {each.number: {row[-1] for row in each.decisions} for each in cycles}
+        telling = (number for kind in (JobPreempted, JobLeased) for number in tags if tag_of(kind) in tags[number])
+        chosen = next(telling, located.cycle)
+        return chosen, [number for number in tags if number != chosen]
+
     def locate_bound(self, bound: Bound | None) -> Moment:
         number = as_number(bound)
         return self.locate(cycle=number) if number is not None or isinstance(bound, int) else self.locate(at=bound)
@@ -123,7 +144,10 @@ class Timeline:
         return f"the log has cycles 1 to {self.last.number}, from {first} to {last} UTC"
 
     def _last_where(self, holds: Callable[[Cycle], bool]) -> Cycle | None:
-        """Bisects the offsets of `decisions`. The condition holds up to some cycle and never after."""
+        return self._bisect(holds)[0]
+
+    def _bisect(self, holds: Callable[[Cycle], bool]) -> tuple[Cycle | None, int]:
+        """The condition holds up to some cycle and never after. That cycle, and the offset that follows it."""
         low, high, found = 0, self._end, None
         while low < high:
             middle = (low + high) // 2
@@ -134,7 +158,7 @@ class Timeline:
                 low, found = stored.next_offset, stored.cycle
             else:
                 high = middle
-        return found
+        return found, low
 
     def _cycles_from(self, offset: int) -> Iterator[StoredCycle]:
         assembler = CycleAssembler()

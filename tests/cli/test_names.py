@@ -93,6 +93,29 @@ def test_a_shared_name_means_the_callers_own_and_is_refused_if_that_is_not_one(l
     assert lab.cancelled() == mine
 
 
+def test_explain_takes_a_reused_name_for_the_callers_own_unless_that_leaves_a_choice(lab):
+    def submit(sender=None, name="train"):
+        [job_id] = lab.submit(name, sender, resources={"cpu": 9})
+        lab.cycle()
+        return job_id
+
+    def cancel(job_id):
+        Client(lab.log).cancel(job_id)
+        lab.cycle()
+
+    theirs = submit("bob"), submit("bob")
+    assert all(each in lab("explain", "train", code=2).err for each in theirs)
+    first, second, _ = submit(), submit(), submit("bob")
+    assert first in lab("explain", "train", code=2).err
+    assert first in lab("explain", "train", "--cycle=3").out.splitlines()[0]
+    cancel(second)
+    assert first in lab("explain", "train").out.splitlines()[0]
+    submit(name="other")
+    assert f"unfinished job of that name, {first}" in lab("explain", "other", "--versus=train").err
+    cancel(first)
+    assert f"latest job of that name, {second}" in lab("explain", "train").err
+
+
 def test_a_command_depends_on_a_name_unless_that_is_a_client_id(lab):
     sweep = lab.submit("sweep", count=2)
     lab.submit("data"), lab.submit("other", client_id="data")

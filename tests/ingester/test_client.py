@@ -198,7 +198,25 @@ def test_waiting_for_a_job_that_ended_before_the_last_snapshot(client, start):
     client.cancel(job)
     with closing(Follower(client.log)) as follower:
         snapshot.save(client.log, follower.catch_up(), follower.cursor)
-    assert [(each.state, each.name) for each in client.watch(job.job_id, timeout=0)] == [("cancelled", "")]
+    assert [(each.state, each.name) for each in client.watch(job.job_id, timeout=0)] == [("cancelled", job.name)]
+
+
+@pytest.mark.parametrize(("outcome", "exit_code"), [("failed", 3), ("succeeded", 0), ("failed", None)])
+def test_an_update_has_the_exit_code_whether_the_watch_began_before_or_after(client, start, outcome, exit_code):
+    start(client.address)
+    client.publish(NODE)
+    every = client.watch(timeout=60)
+    [job] = client.submit(JOB, resources={"cpu": 1}, max_retries=1)
+    for lease, end in enumerate([{"outcome": "failed", "exit_code": 9}, {"outcome": outcome, "exit_code": exit_code}]):
+        assert next(each for each in every if each.state == "running").exit_code is None
+        client.publish(ended(job, outcome) | end | {"lease": lease})
+    last = next(each for each in every if each.state == outcome)
+    assert last.exit_code == exit_code
+    for _ in range(2):
+        with closing(Follower(client.log)) as follower:
+            snapshot.save(client.log, follower.catch_up(), follower.cursor)
+        client.cordon("n")
+    assert list(client.watch(job, timeout=0)) == [last]
 
 
 def test_unconfirmed_calls_are_answered_later(client, start):

@@ -22,8 +22,8 @@ def test_a_leader_that_still_believes_it_leads_cannot_write_once_fenced(log):
         end = leader.commit([b"one"], 0)
         rival(log)
         leader.check()
-        for _ in range(2):
-            with pytest.raises(Deposed):
+        for cause in ("fenced by a newer instance", "no longer the elected one"):
+            with pytest.raises(Deposed, match=cause):
                 leader.commit([b"fenced"], end)
         candidacy.elected(30).commit([b"two"], end)
     assert values(log, Stream.DECISIONS) == [b"one", b"two"]

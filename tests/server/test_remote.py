@@ -23,6 +23,7 @@ def test_client_and_history(served):
         )
         assert {each.status for each in jobs} == {"stored"}
         assert list(client.wait(jobs, timeout=60).values()) == ["succeeded", "failed", "rejected"]
+        assert [each.exit_code for each in client.watch(jobs)] == [0, 1, None]
         assert next(each for each in every if each.job_id == jobs[0].job_id).name == "remote"
         with pytest.raises(fairlog.BadInput, match="no cycle has read"):
             client.wait("j123")

@@ -116,11 +116,22 @@ class KafkaLeadership(Leadership):
             _while_retriable(self._producer.commit_transaction, TRANSACTION_TIMEOUT_S)
         except (KafkaException, LogUnavailable, Deposed) as failure:
             # Never abort and retry: once its id has expired, a deposed leader could commit that way.
+            cause = self._cause(failure.args[0]) if isinstance(failure, KafkaException) else failure
             self.close()
-            cause = failure.args[0]
-            raise Deposed(f"a cycle could not be stored: {cause if isinstance(cause, str) else cause.str()}") from None
+            raise Deposed(f"a cycle could not be stored: {cause}") from None
         self._end = places[-1][1] + 1 if places else after
         return self._end
+
+    def _cause(self, error: KafkaError) -> str:
+        """A transaction that fails only purges its records. The producer says why when asked to begin another."""
+        if error.code() == KafkaError._PURGE_QUEUE:
+            try:
+                self._producer.begin_transaction()
+            except KafkaException as failure:
+                error = failure.args[0]
+        if error.code() == KafkaError.INVALID_PRODUCER_ID_MAPPING:
+            return f"the transactional id {self._cluster.name(GROUP)} has expired (transactional.id.expiration.ms)"
+        return str(error.str())
 
     def _has_records_from(self, offset: int) -> bool:
         if self._end is not None:

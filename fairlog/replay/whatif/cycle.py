@@ -1,5 +1,6 @@
 """One cycle again, exactly, with a change."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ class CycleWhatIf(NamedTuple):
     identical: bool  # in every decision, the reasons for waiting included
     matches_record: bool  # False if today's code decides the cycle otherwise; `before` is then today's code too
     exact: bool = True
+    other_cycles: Sequence[int] = ()  # at the time that was asked for
 
 
 def whatif_cycle(timeline: Timeline, cycle: int, change: Change) -> CycleWhatIf:

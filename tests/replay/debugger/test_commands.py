@@ -90,3 +90,16 @@ steps: [{submit: {name: x}}, {cycle: 1}]
     for words in (("explain", "x"), ("replay", "show")):
         printed = fairlog(*words, "--log", history.log.address)
         assert "\x1b" not in printed and "\\x1b[2J" in printed
+
+
+@pytest.mark.parametrize("late", ["0ms", "400ms"])
+def test_the_time_shown_for_a_preemption_names_its_cycle(fairlog, play, late):
+    incident = (ROOT / "examples" / "debugging" / "incident.yaml").read_text()
+    history = play(incident.replace("advance: 3h", f"advance: 3h{late}"))
+    [preemption] = history.explain("pretrain").preemptions
+    at = f"{preemption['time']:%Y-%m-%d %H:%M:%S}"
+    for command in ("show", "whatif"):
+        [found] = json.loads(fairlog("replay", command, "--at", at, "--log", history.log.folder, "--format=json"))
+        assert (found["cycle"], found["other_cycles"][0]) == (preemption["cycle"], preemption["cycle"] + 1)
+    assert history.export(at=at) == history.export(preemption["cycle"])
+    assert history.show(at="2025-01-01 03:30").other_cycles == []
