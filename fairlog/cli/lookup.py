@@ -187,7 +187,8 @@ def _unfinished(log: "Origin") -> dict[str, Named]:
 
 def _recorded(log: "Origin", word: str) -> list[Namesake]:
     """At least one, latest first."""
-    if word.isprintable() and (found := grouped(word, select(log, SUBMITTED, word=word))):
+    unfinished = _unfinished(log) if isinstance(log, Log) and any(unread(log, word)) else ()
+    if word.isprintable() and (found := _namesakes(log, word, unfinished)):
         return found
     try:
         return [_only(word, [Named(job.job_id, job.name) for job in find_jobs(_runner(log), word)])]

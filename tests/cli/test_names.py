@@ -126,6 +126,15 @@ def test_a_command_depends_on_a_name_unless_that_is_a_client_id(lab):
     assert (job["state"], job["depends_on"]) == ("pending", [*sweep, "data"])
 
 
+def test_a_dependency_is_the_latest_of_its_name_even_if_no_cycle_has_read_that(lab):
+    lab.submit("data")
+    lab.cycle()
+    latest = lab.submit("data")
+    lab("submit", "--name=last", "--depends-on=data", "--", "true")
+    lab.cycle()
+    assert json.loads(lab("sql", "FROM jobs WHERE name = 'last'", "--format=json").out)[0]["depends_on"] == latest
+
+
 def test_a_wait_is_explained_once_and_again_after_a_preemption(lab, monkeypatch, capsys):
     for name in ("FIRST_LOOK_S", "LATER_LOOKS_S"):
         monkeypatch.setattr(waits, name, 0)

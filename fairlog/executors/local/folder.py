@@ -27,6 +27,7 @@ from fairlog.executors.local.account import Account
 
 OUTPUT_BYTES = 64 * 2**20  # of a pod's output, the last so many are kept
 KEPT_S = 7 * 24 * 3600  # an ended pod's folder is kept so long
+LENT_PREFIX = "fairlog-pod-"  # of the temporary folder that holds another account's `work`
 
 
 def pod_folder(data_dir: Path, lease_id: str) -> Path:
@@ -45,7 +46,7 @@ def work_folder(pod: Path, account: Account | None) -> Path:
         work.mkdir(exist_ok=True)
     elif not work.is_symlink():
         # The outer folder stays ours, so that the account cannot put a link in the place of the inner one.
-        lent = Path(tempfile.mkdtemp(prefix="fairlog-pod-")) / "work"
+        lent = Path(tempfile.mkdtemp(prefix=LENT_PREFIX)) / "work"
         lent.mkdir(mode=0o700)
         os.chown(lent, account.uid, account.gid)
         lent.parent.chmod(0o711)
@@ -54,8 +55,10 @@ def work_folder(pod: Path, account: Account | None) -> Path:
 
 
 def read_exit_code(pod: Path) -> int | None:
+    """The file's last line. Before it may be what the keeper's shell or its loader said of the job's environment."""
     with suppress(FileNotFoundError, ValueError), (pod / "exit").open("rb") as stream:
-        return int(stream.read(4)) % 256
+        stream.seek(max(0, stream.seek(0, os.SEEK_END) - len(b"\n255\n")))
+        return int(stream.read().removesuffix(b"\n").rpartition(b"\n")[2]) % 256
     return None
 
 
@@ -105,6 +108,7 @@ def delete_old_pods(data_dir: Path) -> None:
     for end in data_dir.glob("pods/*/end"):
         with suppress(FileNotFoundError):
             if end.stat().st_mtime < oldest:
-                if (work := end.with_name("work")).is_symlink():
-                    shutil.rmtree(work.readlink().parent, ignore_errors=True)
+                work = end.with_name("work")
+                if work.is_symlink() and (lent := work.readlink().parent).name.startswith(LENT_PREFIX):
+                    shutil.rmtree(lent, ignore_errors=True)
                 shutil.rmtree(end.parent, ignore_errors=True)

@@ -61,6 +61,12 @@ def test_the_exit_code_is_the_outcome(start, script, end):
     assert output_of(pod) == ""
 
 
+@pytest.mark.parametrize("code", [0, 3, 200])
+@pytest.mark.parametrize("env", [{"LD_PRELOAD": "/missing.so"}, {"LD_DEBUG": "libs"}])
+def test_what_the_keepers_shell_says_as_it_starts_is_not_taken_for_the_exit_code(start, env, code):
+    assert end_of(start(f"exit {code}", env=env)).exit_code == code
+
+
 def test_both_streams_are_kept_in_order_even_when_reopened(start):
     pod = start("echo one; echo two > /dev/stderr; cat; echo three >&2")
     end_of(pod)
@@ -199,6 +205,14 @@ def test_only_the_end_of_a_long_output_is_kept(start, tmp_path, monkeypatch):
     chunk = LocalOutput(tmp_path).read(pod.id, 0)
     whole = "".join(f"{number}\n" for number in range(1, 500_001)).encode()
     assert chunk == (len(whole) - 100_000, whole[-100_000:], True)
+
+
+def test_deleting_a_pod_spares_what_its_job_linked_to(start, tmp_path, monkeypatch):
+    (results := tmp_path / "project" / "work").mkdir(parents=True)
+    assert end_of(start(f'ln -s {results} "$FAIRLOG_POD_DIR"')).outcome == "succeeded"
+    monkeypatch.setattr(folder, "KEPT_S", -1)
+    folder.delete_old_pods(tmp_path)
+    assert results.exists()
 
 
 def test_only_pods_that_ended_long_ago_are_deleted(start, tmp_path):
