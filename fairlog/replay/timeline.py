@@ -15,7 +15,7 @@ from fairlog.events.decisions import JobLeased, JobPreempted
 from fairlog.events.history import Cursor, HistoryReader, Step
 from fairlog.events.log import Log, Record, Stream
 from fairlog.events.records import Cycle, CycleAssembler, StoredCycle
-from fairlog.projections.states import followed
+from fairlog.projections.states import followed, rare_collections
 from fairlog.replay.words import when
 from fairlog.scheduler.apply import apply_inputs
 from fairlog.scheduler.clock import wall_clock
@@ -143,6 +143,7 @@ class Timeline:
         first, last = when(self.cycle(1).time_ms), when(self.last.time_ms)
         return f"the log has cycles 1 to {self.last.number}, from {first} to {last} UTC"
 
+    @rare_collections()
     def _last_where(self, holds: Callable[[Cycle], bool]) -> Cycle | None:
         return self._bisect(holds)[0]
 
