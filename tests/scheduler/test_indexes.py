@@ -62,3 +62,19 @@ def test_the_index_finds_what_a_scan_finds(seed):
         assert index.fullest(shape) is (scanned[0] if scanned else None)
         assert index.has_place(shape) == bool(scanned)
         assert index.total == sum(node.free for node in state.nodes.values())
+
+
+@pytest.mark.parametrize("lanes", [("memory", "cpu"), ("ephemeral-storage", "memory", "cpu"), ("cpu", "fpga")])
+def test_no_node_is_ever_above_all_the_ceilings(lanes):
+    draw, state = Random(1), State()
+    state.lanes.signs_of(lanes)
+    index = state.pool("default").room
+    for step in range(2_000):
+        resources = tuple((name, draw.randrange(1, 9) ** 3) for name in lanes)
+        node_reported(state, NodeReported(f"n{draw.randrange(30)}", resources), 0)
+        index.refresh()
+        if step % 50 == 0:
+            index._lower_ceilings()
+            assert set(index.ceilings.rooms) <= {node.free for node in state.nodes.values()}
+        for node in state.nodes.values():
+            assert any(map(Ask(state.lanes, node.free).fits, index.ceilings.rooms))

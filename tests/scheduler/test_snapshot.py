@@ -7,7 +7,7 @@ import pytest
 
 from fairlog.events.embedded import EmbeddedLog
 from fairlog.scheduler import snapshot
-from fairlog.scheduler.actions import agenda, allocate
+from fairlog.scheduler.actions import agenda
 from fairlog.scheduler.follower import Follower
 from tests.replay.check.written import job, node
 
@@ -55,8 +55,7 @@ def test_a_snapshot_of_another_history_of_this_log_is_passed_over(cluster, saved
 
 
 def test_a_cycle_that_stops_early_is_carried_on_by_a_restarted_scheduler(cluster, monkeypatch):
-    for module in (agenda, allocate):
-        monkeypatch.setattr(module, "MAX_DECISIONS", 4)
+    monkeypatch.setattr(agenda, "MAX_DECISIONS", 4)
     cluster.cycle(node(cpu=6), *(job(name) for name in "abcdefg"))
     assert [job.id for job in cluster.state.jobs.values() if job.pods] == list("abc")
     assert cluster.scheduler.deadline == cluster.now

@@ -19,6 +19,7 @@ from fairlog.replay.check.shares import FairShares
 from fairlog.replay.check.waiting import RestWatch
 
 CYCLE_CUT_SHORT = 50_000  # after so many decisions a cycle may leave the rest to the next
+VICTIM_COUNTS_AS = 4  # more of them, at most
 EXPLANATORY = {
     tag_of(layout)
     for layout in (
@@ -72,7 +73,8 @@ class Checker:
             for victim in victims:
                 yield Fault(Invariant.USELESS_EVICTION, (victim.job.id, claimant), "no room was held for the claimant")
         yield from self._resizes.end_cycle()
-        if len(rows) < CYCLE_CUT_SHORT:
+        victims = sum(len(typed(row).leases) for row in rows if row[-1] == JOB_PREEMPTED)
+        if len(rows) + VICTIM_COUNTS_AS * victims < CYCLE_CUT_SHORT:
             yield from judge_gangs(cluster)
             if all(row[-1] in EXPLANATORY for row in rows):
                 self.cycles_at_rest += 1

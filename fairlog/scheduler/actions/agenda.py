@@ -21,6 +21,7 @@ class Agenda:
         self.recorder = recorder
         self.config = config = state.settings.config
         self.rows: list[Row] = []
+        self.most = MAX_DECISIONS  # less what its searches for victims have cost
         self.to_explain: dict[Template, None] = {}
         self.capped = bool(config.max_leases_per_cycle or config.max_leases_per_queue_per_cycle)
         self.deferred_scopes: set[str] = set()  # one gang is deferred for each cap
@@ -31,7 +32,7 @@ class Agenda:
         DECISION_HANDLERS[row[-1]](self.state, row)
 
     def is_full(self) -> bool:
-        return len(self.rows) >= MAX_DECISIONS
+        return len(self.rows) >= self.most
 
     def cap_in_the_way(self, seat: Seat, pods: int, may_go_alone: bool = False) -> str | None:
         """The queue whose cap on leases these pods would pass, "" for the cycle's own, or None."""

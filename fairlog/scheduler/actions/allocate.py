@@ -4,7 +4,7 @@ from operator import itemgetter
 
 from fairlog.events.catalog import tag_of
 from fairlog.events.decisions import DeviceChosen, GangDeferred, JobLeased
-from fairlog.scheduler.actions.agenda import MAX_DECISIONS, Agenda
+from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.backfill import Backfill, Standing, standing
 from fairlog.scheduler.actions.donors import Donors
 from fairlog.scheduler.actions.evict import Evictions
@@ -56,9 +56,9 @@ class Round:
             self.backfill.reserve(lowest_class)
 
     def _serve_tier(self, tier: Standing, seats: list[Seat]) -> None:
-        screen, backfill, rows = self._screen, self.backfill, self.agenda.rows
+        screen, backfill, agenda, rows = self._screen, self.backfill, self.agenda, self.agenda.rows
         screen.guaranteed_only = tier[0]
-        if backfill.enabled and self.state.blocked and len(rows) < MAX_DECISIONS:
+        if backfill.enabled and self.state.blocked and len(rows) < agenda.most:
             reserved = backfill.reserved()
             if reserved and reserved[1] not in screen.passed and standing(*reserved) >= tier:
                 assert self.pool.reservation
@@ -66,10 +66,10 @@ class Round:
             backfill.reserve(tier[1])
         lowered = self._evictions.lowered
         lowered.clear()
-        order = Order(seats, screen.next_startable, self.agenda.config.short_jobs_first)
+        order = Order(seats, screen.next_startable, agenda.config.short_jobs_first)
         top = order.top
         cursor = top.head()
-        while cursor and len(rows) < MAX_DECISIONS:
+        while cursor and len(rows) < agenda.most:
             group, seat = cursor.group, cursor.line.seat
             if cursor.position and not cursor.noted and backfill.enabled:
                 cursor.noted = True

@@ -15,6 +15,7 @@ from fairlog.scheduler.state import State
 
 # After this many nodes on which only the shares stood in the way, a reclaim looks for lone victims only.
 MAX_REFUSALS = 4
+LONG_WALK = 100  # pods; the round's later searches go on from where such a one ended
 MAX_SECOND_TRIES = 8  # for one claimant
 Donor = tuple[Seat, bool, int]  # whether its surplus pods are meant, and the lanes of which a victim must hold one
 Amounts = dict[Pod, int]  # what each takes of its node
@@ -159,7 +160,7 @@ class Claim:
         probe, asked, rooms, allowed = shape.probe, shape.asked, plan.rooms, shape.constraint.nodes
         few = plan.within or (allowed if len(allowed) * FEW < len(self._index.key_of) else None)
         lone_only, refused, running = False, None, donor[0].running
-        for pod in self._pods_of(donor, few):
+        for passed, pod in enumerate(self._pods_of(donor, few)):  # noqa: B007
             node, job = pod.node, pod.job
             room = rooms[node] if node in rooms else node.free + node.stopping
             alone = (room + job.template.shapes[pod.task].amount + probe) & asked == asked
@@ -168,7 +169,7 @@ class Claim:
                 if not victims.take(pod, self._ceiling):
                     refused = (job, pod.task)
                 elif not node.devices or shape.fits(rooms[node]):
-                    return node
+                    break
                 victims.undo(mark)
             if lone_only:
                 continue
@@ -184,9 +185,13 @@ class Claim:
                 if running[0].rank >> PRIORITY_SHIFT < band:  # higher priorities have their turn later
                     pods = [each for each in pods if each.job.seat is not job.seat or each.job.priority <= -band]
                 if plan.suits(node, shape) and self._clear(node, pods, shape, room):
-                    return node
+                    break
                 tried.add((node, most, band))
-        return None
+        else:
+            return None
+        if passed > LONG_WALK and not few:
+            donors.bookmark(donor[0], (donor[2], self._wasteful_above), job)
+        return node
 
     def _clear(self, node: Node, pods: list[Pod], shape: Shape, room: int) -> bool:
         """Takes several victims on one node: in order, or failing that the largest first, which needs the fewest."""
@@ -282,9 +287,12 @@ class Claim:
 
     def _pods_of(self, donor: Donor, on: Collection[Node] | None = None) -> Iterator[Pod]:
         seat, surplus, lanes = donor
-        victims = self.victims
-        ranked = self._rules.donors.jobs_on(on).get(seat, ()) if on else seat.growing if surplus else seat.running
-        for job in _wasteful_last(reversed(ranked), lanes, self._wasteful_above):
+        victims, donors = self.victims, self._rules.donors
+        if on or surplus:
+            jobs: Iterable[Job] = reversed(donors.jobs_on(on).get(seat, ()) if on else seat.growing)
+        else:
+            jobs = donors.latest_first(seat, (lanes, self._wasteful_above))
+        for job in _wasteful_last(jobs, lanes, self._wasteful_above):
             for pod in reversed(job.pods.values()):
                 if victims.is_open(pod) and not (surplus and victims.spare(job, pod.task) <= 0):
                     yield pod

@@ -1,7 +1,8 @@
 """Who has pods that could be evicted, in the reverse of the order of service."""
 
-from bisect import bisect_left, insort
-from collections.abc import Collection
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
 
 from fairlog.scheduler.actions.fair_share import FairShares
 from fairlog.scheduler.model.jobs import Job, Pod, by_rank
@@ -29,6 +30,7 @@ class Donors:
         self._rankings: dict[Account, list[Entry]] = {}
         self._entries: dict[Account, Entry] = {}
         self._open: dict[Node, dict[int, tuple[int, list[Pod]]]] = {}
+        self._bookmarks: dict[tuple[Seat, object], int] = {}
         self._largest: dict[Seat, int] = {}
         self._protected: dict[Account, float] = {}
         self._jobs_on: dict[int, dict[Seat | None, list[Job]]] = {}
@@ -87,6 +89,19 @@ class Donors:
             and pod.cycle != state.cycle
             and pod.leased_at + template.priority_class.min_runtime_ms <= state.now
         )
+
+    def latest_first(self, seat: Seat, purpose: object) -> Iterator[Job]:
+        """Its running jobs. Those that a long search for this purpose has passed over come last."""
+        running = seat.running
+        if not self._bookmarks or (rank := self._bookmarks.get((seat, purpose))) is None:
+            return reversed(running)
+        passed = len(running) - bisect_right(running, rank, key=by_rank)
+        return chain(islice(reversed(running), passed, None), islice(reversed(running), passed))
+
+    def bookmark(self, seat: Seat, purpose: object, job: Job) -> None:
+        """Only the order of submission gives way, never a job's priority."""
+        if seat.running[0].priority == seat.running[-1].priority:
+            self._bookmarks[seat, purpose] = job.rank
 
     def open_on(self, node: Node, most: int) -> tuple[int, list[Pod]]:
         """What the node's open pods take, and those pods, leaving out jobs whose minimum is above `most`."""

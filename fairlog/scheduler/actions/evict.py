@@ -17,6 +17,7 @@ from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Pool, Seat
 
 PREEMPTED, HELD = tag_of(JobPreempted), tag_of(RoomHeld)
+SEARCH_COST = 4  # in decisions, for each victim that is not just like its claimant
 MAX_DOUBLINGS = 20
 LATEST_MS = 2**62
 
@@ -82,6 +83,7 @@ class Evictions:
             )
             if self.left_over:
                 self.roomless.clear()
+                agenda.most -= SEARCH_COST * len(victims.chosen)
             self._backfill.evicted()
         if agenda.capped:
             agenda.spend(seat, len(spots))
