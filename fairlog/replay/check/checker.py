@@ -73,8 +73,8 @@ class Checker:
             for victim in victims:
                 yield Fault(Invariant.USELESS_EVICTION, (victim.job.id, claimant), "no room was held for the claimant")
         yield from self._resizes.end_cycle()
-        victims = sum(len(typed(row).leases) for row in rows if row[-1] == JOB_PREEMPTED)
-        if len(rows) + VICTIM_COUNTS_AS * victims < CYCLE_CUT_SHORT:
+        evicted = sum(len(typed(row).leases) for row in rows if row[-1] == JOB_PREEMPTED)
+        if len(rows) + VICTIM_COUNTS_AS * evicted < CYCLE_CUT_SHORT:
             yield from judge_gangs(cluster)
             if all(row[-1] in EXPLANATORY for row in rows):
                 self.cycles_at_rest += 1
