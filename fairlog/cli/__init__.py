@@ -8,13 +8,15 @@ import sys
 
 from fairlog.errors import FairlogError
 
+_QUERYING = ("audit", "explain", "jobs", "logs", "sql")
+
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale may not hold every name
-    if sys.argv[1:2] != ["run"]:
-        _hurry()
     try:
+        if sys.argv[1:2] != ["run"]:
+            _hurry()
         from fairlog.cli.app import build_app
 
         try:
@@ -38,6 +40,10 @@ def _hurry() -> None:
     """For a command that a person waits for."""
     gc.set_threshold(500_000)  # modules and states are many objects that all live on
     atexit.register(gc.freeze)  # and need not be freed one by one
+    if sys.argv[1:2] and sys.argv[1] in _QUERYING and "--help" not in sys.argv:
+        from fairlog.projections.query import warm_up
+
+        warm_up()  # DuckDB loads there while the rest loads here
     if sys.stderr.isatty():
         from fairlog.progress import show_progress
 

@@ -44,6 +44,11 @@ def keep_warm(count: int) -> None:
     _idle.maxsize = count
 
 
+def warm_up() -> None:
+    """For a process that will soon open a session, and has other work until then."""
+    _idle.put_nowait(_warm_or_new())
+
+
 @atexit.register
 def _end_idle() -> None:
     while not _idle.empty():
