@@ -5,6 +5,7 @@ import os
 import zlib
 from collections import deque
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,6 @@ _COPIED = (
     "now",
     "marks",
     "client_ids",
-    "finished",
     "early_cancels",
     "next_submission",
     "next_node",
@@ -49,6 +49,7 @@ _COPIED = (
 )
 EVENTS_FOR_A_CYCLE = 4
 MIN_EVENTS_BETWEEN = 100_000
+_ENDINGS = (*FINAL_PHASES, "rejected")
 _DERIVED_NOTES = ("hold", "growth", "live", "indexes")
 
 
@@ -91,6 +92,7 @@ def dump(state: State) -> bytes:
             for job_id, waiting in state.dependents.items()
         },
         "retired": list(state.retired),
+        "endings": bytes([_ENDINGS.index(state.finished[job_id]) for _, ids, _ in state.retired for job_id in ids]),
         "blocked": {job.id: since for job, since in state.blocked.items()},
         "deferred": [job.id for job in state.deferred if job.id in state.jobs],
         "reservations": {
@@ -131,6 +133,8 @@ def restore(packed: bytes) -> State:
     for name in _COPIED:
         setattr(state, name, content[name])
     state.retired = deque((hour, list(ids), list(keys)) for hour, ids, keys in content["retired"])
+    ended = chain.from_iterable(ids for _, ids, _ in state.retired)
+    state.finished = dict(zip(ended, map(_ENDINGS.__getitem__, content["endings"]), strict=True))
     state.learn(content["mix"])
     _restore_jobs(state, content)
     jobs = state.jobs

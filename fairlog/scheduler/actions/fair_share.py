@@ -1,10 +1,16 @@
 """Fair shares: what weighted dominant-resource fairness would give each queue and namespace for its demand."""
 
+from functools import lru_cache
+from math import inf
+from operator import itemgetter
+
 from fairlog.scheduler.model.pools import Account, Pool
 from fairlog.scheduler.model.vectors import BIAS, LANE_MASK, whole_lanes
 from fairlog.scheduler.state import State
 
 Fractions = list[float]  # of the pool's capacity, one for each of its resources
+Rates = dict[int, float]  # by a resource's place among those
+CLAIMS_REMEMBERED = 8192  # between two cycles, few demands change
 
 
 class FairShares:
@@ -57,45 +63,50 @@ def _sum_demand(state: State, queue: Account) -> int:
     return demand
 
 
+@lru_cache(maxsize=CLAIMS_REMEMBERED)
+def _claim(demand: int, weight: float, capacities: tuple[tuple[int, int], ...]) -> tuple[float, float, Rates]:
+    """The level at which the demand is met, the weight, and how fast each resource that it asks for goes."""
+    fractions = [(demand >> shift & LANE_MASK) / capacity for shift, capacity in capacities]
+    dominant = max(fractions, default=0.0)
+    return dominant / weight, weight, {r: each * weight / dominant for r, each in enumerate(fractions) if each}
+
+
 def _fill(pool: Pool, children: list[Account], budget: Fractions) -> None:
     """Raises all shares in step with their weights. Each stops at its demand, or when a resource runs out."""
-    growing = []
+    growing, capacities, total_weight = [], tuple(pool.capacities), 0.0
     for child in children:
-        demand = [(child.demand >> shift & LANE_MASK) / capacity for shift, capacity in pool.capacities]
         child.fair = 0.0
-        if dominant := max(demand, default=0.0):
-            weight = child.weight / child.divisor
-            growing.append((dominant / weight, weight, [each * weight / dominant for each in demand], child))
-    total_weight = 0.0
+        if child.demand and (claim := _claim(child.demand, child.weight / child.divisor, capacities))[0]:
+            growing.append((*claim, child))
+            total_weight += claim[1]
     for _, weight, rates, child in growing:
-        total_weight += weight
-        child.fair = weight * min([most for most, rate in zip(budget, rates, strict=True) if rate])
-    for _, _, _, child in growing:
-        child.fair /= total_weight  # its plain part by weight, which is the least it gets
+        child.fair = weight * min(map(budget.__getitem__, rates)) / total_weight  # its plain part, the least it gets
 
-    growing.sort(key=lambda each: each[0], reverse=True)
-    left, resources = list(budget), range(len(budget))
+    growing.sort(key=itemgetter(0), reverse=True)
+    left = list(budget)
     while growing:
         speeds = [0.0] * len(budget)
         for _, _, rates, _ in growing:
-            for r in resources:
-                speeds[r] += rates[r]
+            for r, rate in rates.items():
+                speeds[r] += rate
         while True:
-            ends = [(left[r] / speeds[r], r) for r in resources if speeds[r] > 1e-12]
-            level, scarce = min(ends, default=(0.0, 0))
+            level, scarce = inf, 0
+            for r, speed in enumerate(speeds):
+                if speed > 1e-12 and left[r] / speed < level:
+                    level, scarce = left[r] / speed, r
             satisfied_at, weight, rates, child = growing[-1]
-            if ends and satisfied_at > level:
+            if satisfied_at > level:
                 break
             growing.pop()
             child.fair = max(child.fair, satisfied_at * weight)
-            for r in resources:
-                left[r] -= rates[r] * satisfied_at
-                speeds[r] -= rates[r]
+            for r, rate in rates.items():
+                left[r] -= rate * satisfied_at
+                speeds[r] -= rate
             if not growing:
                 return
         for _, weight, rates, child in growing:
-            if rates[scarce]:
+            if scarce in rates:
                 child.fair = max(child.fair, level * weight)
-                for r in resources:
-                    left[r] -= rates[r] * level
-        growing = [each for each in growing if not each[2][scarce]]
+                for r, rate in rates.items():
+                    left[r] -= rate * level
+        growing = [each for each in growing if scarce not in each[2]]

@@ -94,9 +94,7 @@ def _review(agenda: Agenda, job: Job, trouble: Trouble | None, unwanted: Unwante
     elif reason == "dependency" or (reason == "failed" and job.notes.retries >= job.template.spec.max_retries):
         agenda.decide(JobEnded(job.id, "failed", detail or "a pod failed"))
     elif reason not in ("failed", "drain") and job.notes.setbacks >= MAX_SETBACKS:
-        agenda.decide(
-            JobEnded(job.id, "failed", f"it lost its pods {MAX_SETBACKS + 1} times, the last time by {reason}")
-        )
+        agenda.decide(JobEnded(job.id, "failed", f"it lost its pods {MAX_SETBACKS + 1} times (last: {reason})"))
     else:
         if reason != "drain":
             agenda.decide(JobRetried(job.id, reason, nodes))
