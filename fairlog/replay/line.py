@@ -6,7 +6,7 @@ from heapq import heappop, heappush, merge
 
 from fairlog.replay.words import amounts, percent
 from fairlog.scheduler.actions.fair_share import divide
-from fairlog.scheduler.actions.guarantees import counts_for, is_within
+from fairlog.scheduler.actions.guarantees import counting, is_within
 from fairlog.scheduler.actions.order import length_and_level
 from fairlog.scheduler.model.jobs import Job
 from fairlog.scheduler.model.lines import Group
@@ -89,8 +89,8 @@ class Line:
         return (job for job in jobs if self._is_guaranteed(seats[0], job)) if guaranteed else jobs
 
     def _is_guaranteed(self, seat: Seat, job: Job) -> bool:
-        counting = (each for each in seat.guarantors if counts_for(each, job.template.holds))
-        return any(is_within(each, job.template.need, each.use + self._taken[each]) for each in counting)
+        accounts = counting(seat, job.template.holds)
+        return any(is_within(each, job.template.need, each.use + self._taken[each]) for each in accounts)
 
     def _lowest_first(self, turns: list[tuple[Account, Iterator[Job]]]) -> Iterator[Job]:
         heads: list[tuple[float, int, Job, Account, Iterator[Job]]] = []

@@ -95,10 +95,10 @@ class Evictions:
             return Shield("min_runtime", text, other.class_name)
         held = Ask(lanes, template.shapes[pod.task].charge) if surplus else template.need
         rules.gone = dict.fromkeys(other.meters, held.amount)
-        if rules.verdict(other, held.amount, surplus, safe):
+        if rules.verdict(other, held.amount, surplus, safe, template.holds):
             return EVICTABLE
         # The scheduler's rules have refused. What follows only finds the words for it.
-        if shelter := rules.shelter(other, held):
+        if shelter := rules.shelter(other, held, template.holds):
             return Shield("guarantee", f"sheltered by the guarantee of queue {shelter.name}", shelter.name)
         if other.priority > seat.priority:
             text = f"of the higher class {other.class_name} (priority {other.priority} against {seat.priority})"

@@ -12,7 +12,7 @@ from fairlog.replay.line import Line, measure, parting, place_in_line, share, we
 from fairlog.replay.narration import grounds
 from fairlog.replay.timeline import Moment, Timeline
 from fairlog.replay.words import percent, side, span, when
-from fairlog.scheduler.actions.guarantees import backers
+from fairlog.scheduler.actions.guarantees import guarantors
 from fairlog.scheduler.model.jobs import WAITING, Job
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
@@ -135,7 +135,7 @@ def _still_waiting(timeline: Timeline, moment: Moment, own: Story, other: Story)
 def _order(pool: Pool, a: Job, b: Job) -> tuple[Job, str, str]:
     """The one that is served first, the key of the order that settles it, and a sentence."""
     seats = {job: pool.seat(job.template) for job in (a, b)}
-    within = {job: backers(seat, job.template.group) for job, seat in seats.items()}
+    within = {job: guarantors(seat, job.template.group) for job, seat in seats.items()}
     sides = dict(zip((a, b), parting(seats[a], seats[b]) or (), strict=False))
     levels = {job: each.level_at(each.use + job.template.need.amount) for job, each in sides.items()}
     lengths = {job: job.template.length for job, each in sides.items() if not each.children}

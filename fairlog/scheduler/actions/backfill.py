@@ -2,7 +2,7 @@
 
 from fairlog.events.decisions import JobBlocked, ReservationEnded, RoomReserved
 from fairlog.scheduler.actions.agenda import Agenda
-from fairlog.scheduler.actions.guarantees import backers
+from fairlog.scheduler.actions.guarantees import guarantors
 from fairlog.scheduler.actions.placement import (
     Plan,
     Rooms,
@@ -19,7 +19,7 @@ from fairlog.scheduler.model.jobs import Job, Pod
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Pool, Seat
 from fairlog.scheduler.model.room import RoomIndex
-from fairlog.scheduler.model.vectors import PLENTY, Ask, whole_lanes
+from fairlog.scheduler.model.vectors import Ask, whole_lanes
 from fairlog.scheduler.state import State
 
 Standing = tuple[bool, int]  # within a guarantee, and the class's priority: the first two keys of the order
@@ -28,7 +28,7 @@ UNLIMITED_COUNTS_AS_MS = 86_400_000
 
 
 def standing(seat: Seat, group: Group) -> Standing:
-    return bool(seat.guarantors and backers(seat, group)), seat.priority
+    return bool(seat.guarantors and guarantors(seat, group)), seat.priority
 
 
 def patience(job: Job) -> int:
@@ -210,15 +210,15 @@ class Backfill:
             return {}
         if self._gaps is None:
             self._gaps = self._find_gaps()
-        if self._floating_gap and not job.notes.hold and self._eats_floating(group):
-            return dict.fromkeys(index.key_of, -self._state.lanes.ones * PLENTY)
         clamp = self._state.lanes.clamp
         if index is self._pool.room:
             return {node: node.free - clamp(gap - node.stopping) for node, gap in self._gaps.items()}
         return {node: node.free + node.stopping - clamp(gap) for node, gap in self._gaps.items()}
 
-    def _eats_floating(self, group: Group) -> bool:
-        """Floating resources are on no node, so a job that would take reserved ones has room on none."""
+    def eats_floating(self, group: Group) -> bool:
+        """Whether a job to which `rooms` has just given any would take reserved floating resources."""
+        if not self._floating_gap:
+            return False
         lanes = self._state.lanes
         gap = lanes.clamp(self._floating_gap)
         return not self._pool.root.allows(Ask(lanes, group.need.amount & whole_lanes(lanes.nonzero(gap))), gap)

@@ -320,9 +320,9 @@ class Claim:
         rooms = victims.plan.rooms
         for task, node in self.spots:
             rooms[node] += group.template.shapes[task].amount
-        whole = {pods[0].job for pods, (_, _, surplus, _) in victims.chosen if not surplus}
+        whole = {pods[0].job for pods, (_, _, surplus, _, _) in victims.chosen if not surplus}
         for at in reversed(range(chosen := len(victims.chosen))):
-            victim = pods, (_, _, surplus, _) = victims.chosen[at]
+            victim = pods, (_, _, surplus, _, _) = victims.chosen[at]
             if surplus and pods[0].job in whole:
                 continue
             victims.count(victim, -1)

@@ -43,6 +43,8 @@ class Evictions:
         roomless = group in self.roomless
         index = pool.soon if roomless else pool.soon_index()
         rooms = self._backfill.rooms(index, seat, group, job) if pool.reservation else {}
+        if rooms and self._backfill.eats_floating(group):
+            return None
         if (
             not roomless
             and (pool.stopping or any(cap.stopping for cap in seat.caps))

@@ -1,7 +1,7 @@
 """Whether a claimant may evict a victim: by class (preempt), or for a guarantee or fairness (reclaim)."""
 
 from fairlog.scheduler.actions.donors import TOLERANCE, Donors
-from fairlog.scheduler.actions.guarantees import backers, is_within, shelters
+from fairlog.scheduler.actions.guarantees import counting, guarantors, is_within, shelters
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Meter, Seat
 from fairlog.scheduler.model.vectors import BIAS, LANE_MASK, PLENTY, SIGN_BIT, Ask, Lanes, whole_lanes
@@ -19,7 +19,7 @@ class EvictionRules:
 
     def __init__(self, lanes: Lanes, donors: Donors, seat: Seat, group: Group, preempts: bool) -> None:
         self.lanes, self.donors, self.seat, self.group, self.preempts = lanes, donors, seat, group, preempts
-        self.guarantors = backers(seat, group) if seat.guarantors else ()
+        self.guarantors = guarantors(seat, group) if seat.guarantors else ()
         self.levels: dict[Account, float] = {}  # the claimant's, with its job
         self._excesses: dict[Seat, tuple[int, int]] = {}  # the lane, and the amount
         self.gone: Gone = {}  # for the set of victims being tried
@@ -48,9 +48,9 @@ class EvictionRules:
                 return None
         return depth
 
-    def shelter(self, other: Seat, held: Ask) -> Account | None:
+    def shelter(self, other: Seat, held: Ask, holds: int) -> Account | None:
         """The queue whose guarantee keeps this victim from all but reclaim for a guarantee."""
-        for each in other.guarantors:
+        for each in counting(other, holds):
             is_inside = each in self.seat.guarantors and self.group.need.asked & each.guaranteed
             if not is_inside and shelters(self.lanes, each, held, each.use - self.gone[each]):
                 return each
@@ -94,15 +94,15 @@ class EvictionRules:
         lane, excess = self._excesses[other]
         return (self.lanes.ones - (lane >> SIGN_BIT)) * PLENTY + excess
 
-    def verdict(self, other: Seat, charge: int, surplus: bool, safe: bool) -> Verdict | None:
+    def verdict(self, other: Seat, charge: int, surplus: bool, safe: bool, holds: int) -> Verdict | None:
         """`gone` includes this victim. A `safe` one started from a reservation, and not long enough ago."""
         seat, gone, sheltered = self.seat, self.gone, False
         if other.guarantors:
             held = Ask(self.lanes, charge)
-            within = [each for each in other.guarantors if is_within(each, held, each.use - gone[each])]
+            within = [each for each in counting(other, holds) if is_within(each, held, each.use - gone[each])]
             if within and self.spares_within and not surplus:
                 return None
-            sheltered = self.shelter(other, held) is not None
+            sheltered = self.shelter(other, held, holds) is not None
         else:
             within = []
         if not sheltered and (rule := self.by_class(other, surplus)):

@@ -27,6 +27,8 @@ class FreeRoom:
         if seat.caps and not all(cap.allows(group.need, cap.stopping) for cap in seat.caps):
             return None
         rooms = self._backfill.rooms(index, seat, group, job) if self._pool.reservation else None
+        if rooms and self._backfill.eats_floating(group):
+            return None
         is_simple = group.is_plain and not (rooms or self.spread or job.notes.avoid)
         if is_simple and (last := self.last_fit):
             like, node = last

@@ -66,7 +66,7 @@ class Screen:
         return len(groups)
 
     def _is_open(self, seat: Seat, group: Group) -> bool:
-        if group in self.passed or (self.guaranteed_only and not guarantors(seat, group.need)):
+        if group in self.passed or (self.guaranteed_only and not guarantors(seat, group)):
             return False
         if self._failed and len(group.tasks) == 1:
             for failed in self._failed.get(self._likeness(seat, group), ()):

@@ -12,7 +12,7 @@ from fairlog.scheduler.model.pools import Seat
 from fairlog.scheduler.model.vectors import ONE_GPU
 from fairlog.scheduler.state import State
 
-Kind = tuple[Seat, int, bool, bool]  # all that the rules ask of a victim: seat, charge, surplus, safe
+Kind = tuple[Seat, int, bool, bool, int]  # all that the rules ask of a victim: seat, charge, surplus, safe, holds
 Victim = tuple[list[Pod], Kind]  # one surplus pod, or a job's minimum
 
 
@@ -72,12 +72,13 @@ class Victims:
         assert seat
         for pod in pods:
             charge += shapes[pod.task].charge
-        self.chosen.append(victim := (pods, (seat, charge, surplus, job.notes.safe_until > state.now)))
+        kind = seat, charge, surplus, job.notes.safe_until > state.now, job.template.holds
+        self.chosen.append(victim := (pods, kind))
         self.count(victim, 1)
 
     def count(self, victim: Victim, sign: int) -> None:
         pods, kind = victim
-        seat, charge, surplus, _ = kind
+        seat, charge, surplus, _, _ = kind
         gone, plan, job = self.gone, self.plan, pods[0].job
         for meter in seat.meters:
             gone[meter] = gone.get(meter, 0) + sign * charge
