@@ -9,7 +9,7 @@ from fairlog.scheduler.actions.backfill import Backfill, Standing, standing
 from fairlog.scheduler.actions.donors import Donors
 from fairlog.scheduler.actions.evict import Evictions
 from fairlog.scheduler.actions.free_room import FreeRoom
-from fairlog.scheduler.actions.order import Order
+from fairlog.scheduler.actions.order import Cursor, Order
 from fairlog.scheduler.actions.placement import Spots
 from fairlog.scheduler.actions.resize.run import may_make_room
 from fairlog.scheduler.actions.screening import Screen
@@ -75,6 +75,8 @@ class Round:
                 cursor.noted = True
                 if backfill.note(seat.account):
                     backfill.reserve(tier[1])
+            if order.exhausted and self.pool.timed and not self.pool.reservation and backfill.enabled:
+                self._note_ahead(order, cursor, tier)
             if not group.jobs or (tier[0] and not standing(seat, group)[0]):
                 cursor.position += 1
             elif not self.serve(seat, group, group.jobs[0]):
@@ -87,6 +89,14 @@ class Round:
                     reopened = order.lowered(lowered.pop()) or reopened
                 if reopened:
                     cursor = top.head()
+
+    def _note_ahead(self, order: Order, cursor: Cursor, tier: Standing) -> None:
+        """What is due at once binds the jobs that come after it in this round too, in whatever queue."""
+        for other in order.exhausted:
+            if not other.noted and other.line.groups and other.comes_before(cursor):
+                other.noted = True
+                if self.backfill.note(other.line.seat.account):
+                    self.backfill.reserve(tier[1])
 
     def serve(self, seat: Seat, group: Group, job: Job, may_go_alone: bool = False) -> bool:
         """Leases the job's pods, or holds room for them. False if it is passed over."""

@@ -63,6 +63,22 @@ class Cursor(Turn):
             return self
         return self.head()
 
+    def comes_before(self, head: Cursor) -> bool:
+        """Whether its first job, which it has skipped, would have been served before the head's."""
+        own, other = self.line.groups[0], head.group
+        for mine, theirs in zip(self.line.seat.account.path, head.line.seat.account.path, strict=False):
+            if mine is not theirs:
+                return _place(mine, own) < _place(theirs, other)
+        return own.rank < other.rank
+
+
+def _place(account: Account, group: Group) -> tuple[int, float, int]:
+    return (
+        0 if account.children else group.template.length,
+        account.level_at(account.use + group.need.amount),
+        group.rank,
+    )
+
 
 class Fork(Turn):
     """Siblings, sorted. One that has not been looked at stands at its present level, the least that it could be."""
