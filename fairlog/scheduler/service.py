@@ -70,6 +70,7 @@ class Scheduler:
     def run_cycle(self, wait_s: float = 0.0) -> Cycle | None:
         """Waits up to `wait_s` for events. With nothing read and nothing decided, nothing is written."""
         state, cursor, epoch = self.state, self.cursor, self.state.epoch
+        had_deferred = bool(state.deferred)  # they lose their turn in this cycle, which a replay must see
         records = self._read(wait_s)
         observed = self.heartbeats.observe()
         if not cursor.cycle:
@@ -87,7 +88,7 @@ class Scheduler:
             raise CycleFailed(cursor.cycle + 1, now, observed, batches, events_end) from error
         if state.epoch != epoch:
             self.heartbeats.greet()
-        if not (records or observed or decisions):
+        if not (records or observed or decisions or had_deferred):
             state.cycle = cursor.cycle
             return None
         cycle = Cycle(state.cycle, state.now, events_end, POLICY_VERSION, marks, observed, decisions)

@@ -29,6 +29,13 @@ SCRIPTS = {
         SETTLE,
         publish(job("b")),
     ],
+    "a deferred gang loses its turn in a cycle that decides nothing": [
+        publish(configured(max_leases_per_cycle=1), node(cpu=2), job("gang", replicas=2), job("small")),
+        Step("cycle"),
+        Step("cycle"),
+        Step("finish_job", (0,)),
+        SETTLE,
+    ],
     "an expired executor that lost its nodes comes back as a new one": [
         publish(node(executor="west"), job("a")),
         SETTLE,
