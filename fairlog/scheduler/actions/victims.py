@@ -72,6 +72,8 @@ class Victims:
         assert seat
         for pod in pods:
             charge += shapes[pod.task].charge
+        if job.notes.hold and not surplus:  # for one more pod; it ends with the job
+            charge += sum([shapes[task].charge for task, _ in job.notes.hold.spots])
         kind = seat, charge, surplus, job.notes.safe_until > state.now, job.template.holds
         self.chosen.append(victim := (pods, kind))
         self.count(victim, 1)
@@ -93,6 +95,9 @@ class Victims:
                 plan.rooms[pod.node] = room + sign * shape.amount
         if surplus:
             self._spent[job, pods[0].task] = self._spent.get((job, pods[0].task), 0) + sign
+        elif job.notes.hold:
+            for task, node in job.notes.hold.spots:
+                plan.rooms[node] = plan.room(node) + sign * job.template.shapes[task].amount
         if count := self._kinds.get(kind, 0) + sign:
             self._kinds[kind] = count
         else:
