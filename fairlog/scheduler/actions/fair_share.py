@@ -17,7 +17,7 @@ class FairShares:
     """Works them out only where asked. It stays right for a round, in which no demand changes."""
 
     def __init__(self, state: State, pool: Pool) -> None:
-        self._pool = pool
+        self._state, self._pool = state, pool
         self._budgets: dict[Account, Fractions] = {}
         state.count_demand()
         _sum_demand(state, pool.root)
@@ -31,6 +31,7 @@ class FairShares:
     def _divide(self, parent: Account) -> None:
         """The children divide their parent's fair share of every resource, or a limit above them if that is less."""
         pool, fair = self._pool, self.of(parent)
+        self._state.count_demand()  # or the jobs leased meanwhile would count as running and as waiting
         budget = (
             [min(fair, most) for most in self._budgets[parent.parent]]
             if parent.parent
