@@ -75,7 +75,7 @@ class Round:
                 cursor.noted = True
                 if backfill.note(seat.account):
                     backfill.reserve(tier[1])
-            if order.exhausted and self.pool.timed and not self.pool.reservation and backfill.enabled:
+            if self.pool.timed and order.unnoted and not self.pool.reservation and backfill.enabled:
                 self._note_ahead(order, cursor, tier)
             if not group.jobs or (tier[0] and not standing(seat, group)[0]):
                 cursor.position += 1
@@ -92,9 +92,10 @@ class Round:
 
     def _note_ahead(self, order: Order, cursor: Cursor, tier: Standing) -> None:
         """What is due at once binds the jobs that come after it in this round too, in whatever queue."""
-        for other in order.exhausted:
+        for other in list(order.unnoted):
             if not other.noted and other.line.groups and other.comes_before(cursor):
                 other.noted = True
+                del order.unnoted[other]
                 if self.backfill.note(other.line.seat.account):
                     self.backfill.reserve(tier[1])
 

@@ -53,6 +53,8 @@ class Cursor(Turn):
         self.position = self._order.next_startable(self.line, self.position)
         if self.position >= len(self.line.groups):
             self._order.exhausted.append(self)
+            if self.line.groups and not self.noted:
+                self._order.unnoted[self] = None
             return None
         self.group = self.line.groups[self.position]
         return self
@@ -176,6 +178,7 @@ class Order:
         self._shortest_first = shortest_first
         self.next_startable = next_startable
         self.exhausted: list[Cursor] = []
+        self.unnoted: dict[Cursor, None] = {}  # those of them whose skipped jobs backfill has yet to see
         self._turns: dict[Account, Turn] = {}
         by_queue: dict[Account, list[Seat]] = {}
         for seat in seats:
@@ -221,7 +224,7 @@ class Order:
 
     def revive(self) -> bool:
         """There is new room, so lines that had nothing to start are looked at again."""
-        exhausted, self.exhausted = self.exhausted, []
+        exhausted, self.exhausted, self.unnoted = self.exhausted, [], {}
         for cursor in exhausted:
             _reopen(cursor)
         return bool(exhausted)
