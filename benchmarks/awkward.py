@@ -77,7 +77,7 @@ def gangs_that_never_fit(size, draw):
     steps += [_submit("small", {GPU: 1}, count=3 * count), SETTLE]
     for i in range(4 * count):
         size_and_place = (
-            {"replicas": draw.randint(2, 500)} if i % 2 else {"replicas": draw.randint(2, 10), "topology_key": "rack"}
+            {"replicas": draw.randint(2, 250)} if i % 2 else {"replicas": draw.randint(2, 10), "topology_key": "rack"}
         )
         steps.append(_submit(f"g{i}", {"cpu": draw.randint(1, 60), GPU: 8}, queue=f"q{i % 10}", **size_and_place))
     return _queues(10), _labelled_nodes(count, 10, {"cpu": 64, GPU: 8}), [*steps, SETTLE], "small"

@@ -12,6 +12,7 @@ import psutil
 
 from benchmarks.harness import apart, duration, heading, row
 from benchmarks.workloads import SETTLE, workload
+from fairlog.collector import rare_collections
 from fairlog.events.address import open_log
 from fairlog.events.embedded import EmbeddedLog
 from fairlog.events.inputs import Configured, JobSubmitted, NodeReported
@@ -48,8 +49,8 @@ def _bytes_for_a_job(folder):
 
 
 def _rebuild(folder, then_snapshot=False):
-    """Events and decisions, and CPU seconds."""
-    with open_log(folder) as log, closing(Follower(log)) as follower:
+    """Events and decisions, and CPU seconds, with the collector as `catch_up` and the service set it."""
+    with open_log(folder) as log, closing(Follower(log)) as follower, rare_collections():
         start = time.process_time()
         events = sum(
             len(step.cycle.decisions) + sum(len(batch.events) for _, batch in step.inputs) for step in follower.steps()
@@ -91,7 +92,7 @@ def report(seed):
 
 
 def _arrivals(seed):
-    """About 5,000 jobs a day, which keep 95% of the cores busy."""
+    """About 5,000 jobs a day, which keep 87% of the cores busy."""
     draw, now = Random(seed), 0
     for number in count():
         now += round(draw.expovariate(5_000 / DAY_MS))
@@ -107,14 +108,17 @@ def _month(seed):
     with TemporaryDirectory() as folder, EmbeddedLog(Path(folder), simulated=True) as log:
         cluster = VirtualCluster(log, 0, SimulatedExecutor(), "benchmark")
         cluster.publish(Configured({}, tuple({"name": f"q{number}"} for number in range(10))))
-        for number in range(64):
+        for number in range(70):
             cluster.publish(NodeReported(f"n{number}", ((CPU, 32_000),)))
         arrivals = takewhile(lambda arrival: arrival.time_ms < 31 * DAY_MS, _arrivals(seed))
         before = time.process_time()
         for _ in engine.run(cluster, arrivals, 30 * DAY_MS):
             day, now = cluster.now // DAY_MS + 1, time.process_time()
             days[day] = days.get(day, (0, 0))[0] + now - before, psutil.Process().memory_info().rss
-            before = now
+            work, jobs = cluster.executor.work, cluster.scheduler.state.jobs
+            for job_id in [each for each in work if each not in jobs and cluster.scheduler.state.job_state(each)]:
+                del work[job_id]  # the simulator's own record, for a summary that nobody asks for
+            before = time.process_time()
     return days
 
 

@@ -100,3 +100,4 @@ def report():
             _throughput(produce, leases, 20_000, 1)  # the broker's code is compiled as it runs
             row("Kafka, idle: median / 99th percentile", _latency(produce, leases))
             row("Kafka, one job a record", _throughput(produce, leases, 80_000, 1))
+            producer.flush()

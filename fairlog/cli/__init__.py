@@ -6,6 +6,7 @@ import io
 import os
 import sys
 
+from fairlog.collector import collect_rarely
 from fairlog.errors import FairlogError
 
 _QUERYING = ("audit", "explain", "jobs", "logs", "sql")
@@ -38,8 +39,8 @@ def main() -> None:
 
 def _hurry() -> None:
     """For a command that a person waits for."""
-    gc.set_threshold(500_000)  # modules and states are many objects that all live on
-    atexit.register(gc.freeze)  # and need not be freed one by one
+    collect_rarely()
+    atexit.register(gc.freeze)  # modules and states need not be freed one by one
     if sys.argv[1:2] and sys.argv[1] in _QUERYING and "--help" not in sys.argv:
         from fairlog.projections.query import warm_up
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from fairlog.collector import rare_collections
 from fairlog.errors import FairlogError
 from fairlog.events import locks
 from fairlog.events.log import Log, Stream
@@ -67,7 +68,6 @@ def is_running(log: Log) -> bool:
 def _project(log: Log, end: int, show: Callable[[float], None], retries: int = 2) -> Manifest:
     from fairlog.projections import store
     from fairlog.projections.projection import Projection
-    from fairlog.projections.states import rare_collections
 
     manifest, is_current = _inspect(log, end)
     try:
@@ -89,7 +89,6 @@ def _project(log: Log, end: int, show: Callable[[float], None], retries: int = 2
 def _follow(log: Log, stop: threading.Event) -> None:
     """Returns when stopped, or when somebody else has changed the projections."""
     from fairlog.projections.projection import Projection
-    from fairlog.projections.states import rare_collections
 
     wanted, due = folder_of(log) / WANTED, 0.0
     with rare_collections(), closing(Projection(log, _inspect(log, 0)[0])) as projection:

@@ -1,27 +1,12 @@
 """The scheduler's state, for whoever reads it once."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 
+from fairlog.collector import rare_collections
 from fairlog.events.log import Log, Stream
 from fairlog.progress import progress
 from fairlog.scheduler import snapshot
 from fairlog.scheduler.follower import Follower
-
-_RARELY = 500_000  # new objects between collections
-
-
-@contextmanager
-def rare_collections() -> Iterator[None]:
-    """States and rows are many objects, none of them garbage, and the collector would take a fifth of the time."""
-    before = gc.get_threshold()
-    gc.set_threshold(_RARELY)
-    try:
-        yield
-    finally:
-        if before[0] != _RARELY:  # or else another thread is here too, and will put it back
-            gc.set_threshold(*before)
 
 
 def followed(log: Log, until_cycle: int | None = None) -> closing[Follower]:

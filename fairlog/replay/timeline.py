@@ -9,13 +9,14 @@ from itertools import takewhile
 from numbers import Integral
 from typing import NamedTuple
 
+from fairlog.collector import rare_collections
 from fairlog.errors import BadInput, LogDamaged
 from fairlog.events.catalog import tag_of
 from fairlog.events.decisions import JobLeased, JobPreempted
 from fairlog.events.history import Cursor, HistoryReader, Step
 from fairlog.events.log import Log, Record, Stream
 from fairlog.events.records import Cycle, CycleAssembler, StoredCycle
-from fairlog.projections.states import followed, rare_collections
+from fairlog.projections.states import followed
 from fairlog.replay.words import when
 from fairlog.scheduler.apply import apply_inputs
 from fairlog.scheduler.clock import wall_clock

@@ -84,3 +84,4 @@ def _schedule(agenda: Agenda) -> None:
         resize(agenda, rounds)
     if not agenda.is_full():
         explain_waits(agenda, rounds)
+    rounds.clear()  # each refers to this, and would wait for the collector

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from fairlog.collector import rare_collections
 from fairlog.errors import FairlogError
 from fairlog.events.history import Cursor, HistoryReader, Step, open_records
 from fairlog.events.log import Log
@@ -41,6 +42,7 @@ class Follower:
             if step.cursor.cycle == self._until_cycle:
                 return
 
+    @rare_collections()
     def catch_up(self, wait_s: float = 0.0) -> State:
         for _ in self.steps(wait_s):
             pass

@@ -1,12 +1,12 @@
 """The thin loop around `apply` and `decide`: read, decide, commit. All clocks and I/O are here."""
 
-import gc
 import logging
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
 
+from fairlog.collector import collect_rarely
 from fairlog.errors import Deposed, LogDamaged, LogUnavailable
 from fairlog.events.history import Cursor, open_records
 from fairlog.events.inputs import Configured
@@ -30,11 +30,6 @@ IDLE_S = 0.25
 RETRY_S = 1.0
 
 
-def _calm_collector() -> None:
-    """Jobs live long and form no garbage cycles, so the collector's frequent passes would find nothing."""
-    gc.set_threshold(500_000, 100, 100)
-
-
 def _uptime() -> int:
     return time.monotonic_ns() // 1_000_000
 
@@ -51,7 +46,7 @@ class Scheduler:
         read_to: int = 0,
     ) -> None:
         """Its first cycle reads `events` at least up to the offset `read_to`, however much that is."""
-        _calm_collector()
+        collect_rarely()
         self._follower = follower or Follower(log)
         self.state = self._follower.catch_up()
         self.cursor = self._follower.cursor
@@ -116,7 +111,7 @@ class Scheduler:
 
 def serve(log: Log, stop: threading.Event) -> None:
     """Stands for election with its state kept warm, leads when elected, and starts over if deposed."""
-    _calm_collector()
+    collect_rarely()
     clock, read_to = ClusterClock(), 0
     while not stop.is_set():
         try:

@@ -1,6 +1,5 @@
 """Runs the scheduler's code again in processes of its own, so that a long replay holds up no other request."""
 
-import gc
 import multiprocessing
 import signal
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from multiprocessing.connection import Connection
 from queue import Empty, LifoQueue
 from typing import Any
 
+from fairlog.collector import collect_rarely
 from fairlog.errors import BadInput, FairlogError
 from fairlog.replay.history import History
 from fairlog.server.replies import encode
@@ -61,7 +61,7 @@ class Workers:
 
 def _work(address: str, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(500_000)  # a state is many objects that all live on
+    collect_rarely()
     with History(address) as history, suppress(EOFError, BrokenPipeError):
         while True:
             task, arguments = pipe.recv()

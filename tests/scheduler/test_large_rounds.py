@@ -1,9 +1,14 @@
-"""What bounds the search for victims in a large round must not cost a job its start."""
+"""What keeps rounds cheap must work, and must not cost a job its start."""
+
+import gc
 
 import pytest
 
+from fairlog.events.catalog import typed
+from fairlog.events.decisions import JobPreempted
 from fairlog.replay.scenario import run_scenario
 from fairlog.scheduler.actions import agenda, claims
+from tests.replay.check.written import configured, job, node
 
 
 def submit(name, queue, count, cpu, **keys):
@@ -51,3 +56,12 @@ def test_searches_go_on_from_where_a_long_one_ended(monkeypatch):
 def test_a_cycle_stops_early_for_its_victims_and_the_next_carries_on(monkeypatch, most, preemptions):
     monkeypatch.setattr(agenda, "MAX_DECISIONS", most)
     assert reclaim({"cycle": 1})[1].preemptions == preemptions
+
+
+def test_a_cycle_leaves_nothing_for_the_collector(cluster):
+    queues = [{"name": name} for name in "ab"]
+    cluster.cycle(configured(*queues), node(cpu=4), *(job(f"a{n}", queue="a", namespace=f"n{n % 2}") for n in range(9)))
+    gc.collect()
+    cycle = cluster.cycle(*(job(f"b{n}", queue="b") for n in range(3)), job("late", queue="a", namespace="n0"))
+    assert any(isinstance(typed(row), JobPreempted) for row in cycle.decisions)
+    assert gc.collect() == 0

@@ -89,6 +89,7 @@ class Round:
                     reopened = order.lowered(lowered.pop()) or reopened
                 if reopened:
                     cursor = top.head()
+        order.close()
 
     def _note_ahead(self, order: Order, cursor: Cursor, tier: Standing) -> None:
         """What is due at once binds the jobs that come after it in this round too, in whatever queue."""

@@ -46,6 +46,7 @@ class Cursor(Turn):
     def __init__(self, order: Order, line: Line) -> None:
         super().__init__()
         self._order, self.line = order, line
+        order.cursors.append(self)
         self.position = 0
         self.noted = False  # the jobs that it skipped were shown to backfill
 
@@ -177,6 +178,7 @@ class Order:
     def __init__(self, seats: list[Seat], next_startable: Callable[[Line, int], int], shortest_first: bool) -> None:
         self._shortest_first = shortest_first
         self.next_startable = next_startable
+        self.cursors: list[Cursor] = []
         self.exhausted: list[Cursor] = []
         self.unnoted: dict[Cursor, None] = {}  # those of them whose skipped jobs backfill has yet to see
         self._turns: dict[Account, Turn] = {}
@@ -221,6 +223,15 @@ class Order:
                 _reopen(turn)
                 return True
         return False
+
+    def close(self) -> None:
+        """Undoes the tree's loops, so that the round's memory is free at once for the next."""
+        for cursor in self.cursors:
+            turn: Turn | None = cursor
+            while turn:
+                turn.entry = None
+                turn.parent, turn = None, turn.parent
+        vars(self).clear()
 
     def revive(self) -> bool:
         """There is new room, so lines that had nothing to start are looked at again."""
