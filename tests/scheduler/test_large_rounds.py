@@ -6,6 +6,8 @@ import pytest
 
 from fairlog.events.catalog import typed
 from fairlog.events.decisions import JobPreempted
+from fairlog.events.inputs import JobsCancelled
+from fairlog.events.specs import Selector
 from fairlog.replay.scenario import run_scenario
 from fairlog.scheduler.actions import agenda, claims
 from tests.replay.check.written import configured, job, node
@@ -64,4 +66,5 @@ def test_a_cycle_leaves_nothing_for_the_collector(cluster):
     gc.collect()
     cycle = cluster.cycle(*(job(f"b{n}", queue="b") for n in range(3)), job("late", queue="a", namespace="n0"))
     assert any(isinstance(typed(row), JobPreempted) for row in cycle.decisions)
+    cluster.cycle(JobsCancelled(Selector(("b0", "b1", "b2"))))
     assert gc.collect() == 0

@@ -284,6 +284,7 @@ def _settle(state: State, job: Job) -> None:
         state.fraction_templates -= template.shapes[0].fraction > 0
         for group in (template.group, *template.groups.values()):
             state.uncounted.pop(group, None)
+            del group.template  # or the two would wait for the collector
 
 
 def rerank(state: State, job: Job, priority: int = 0, backoff_until: int | None = None) -> None:
