@@ -1,8 +1,9 @@
 """preempt and reclaim: the search for victims whose room lets a job's whole minimum start."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
+from fairlog.scheduler.actions.clearing import Amounts, Clearing
 from fairlog.scheduler.actions.eviction_rules import EvictionRules
 from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, task_orders
 from fairlog.scheduler.actions.victims import Victims
@@ -18,7 +19,6 @@ MAX_REFUSALS = 4
 LONG_WALK = 100  # pods; the round's later searches go on from where such a one ended
 MAX_SECOND_TRIES = 8  # for one claimant
 Donor = tuple[Seat, bool, int]  # whether its surplus pods are meant, and the lanes of which a victim must hold one
-Amounts = dict[Pod, int]  # what each takes of its node
 
 
 class Claim:
@@ -194,7 +194,6 @@ class Claim:
         return node
 
     def _clear(self, node: Node, pods: list[Pod], shape: Shape, room: int) -> bool:
-        """Takes several victims on one node: in order, or failing that the largest first, which needs the fewest."""
         victims, reach = self.victims, self._reach
         amounts: Amounts = {}
         for pod in pods:
@@ -202,78 +201,17 @@ class Claim:
             lanes = reach[seat] if seat in reach else self._reach_of(seat)
             if lanes & template.holds and pod not in victims.pods and pod not in victims.barred:
                 amounts[pod] = template.shapes[pod.task].amount
-        if not shape.fits(emptied := room + sum(amounts.values())):
+        if not shape.fits(room + sum(amounts.values())):
             return False
-        if node.devices or shape.fits(room + self._most_to_gain(amounts)):
-            crowded = len(victims.crowded_out)
-            if self._take_in_turn(node, shape, self._in_order(amounts), self._first_seat):
-                return True
-            if node.devices or any(shape.fits(emptied - amount) for amount in amounts.values()):
-                if self._take_in_turn(node, shape, _largest_first(amounts), next):
-                    return True
-            elif not victims.chosen:
-                del victims.crowded_out[crowded:]  # all of them have to go, so no other choice can help
+        if Clearing(self._rules, victims, self._ceiling, self._wasteful_above).clear(node, shape, amounts, room):
+            return True
         self._refusals += self._rules.reclaims
         return False
-
-    def _take_in_turn(self, node: Node, shape: Shape, left: Amounts, choose: Callable[[Iterator[Pod]], Pod]) -> bool:
-        victims, probe, asked = self.victims, shape.probe, shape.asked
-        mark = len(victims.chosen)
-        while ((room := victims.plan.room(node) + probe) + sum(left.values())) & asked == asked:
-            if not (lacking := ~room & asked):
-                return True
-            del left[pod := choose(pod for pod in left if lacking & pod.job.template.shapes[pod.task].asked)]
-            if victims.take(pod, self._ceiling):
-                if len(pod.job.pods) > 1:
-                    left = {each: amount for each, amount in left.items() if each not in victims.pods}
-            elif pod.job.seat and victims.gone.get(pod.job.seat.account) and len(pod.job.pods) == 1:
-                left = {each: amount for each, amount in left.items() if each.job.seat is not pod.job.seat}
-        victims.undo(mark)
-        return False
-
-    def _most_to_gain(self, amounts: Amounts) -> int:
-        """At least what the shares let these pods give: of each seat one victim, and others up to its excess."""
-        lanes, total = self._state.lanes, 0
-        by_seat: dict[Seat | None, list[Pod]] = {}
-        for pod in amounts:
-            by_seat.setdefault(pod.job.seat, []).append(pod)
-        for seat, pods in by_seat.items():
-            assert seat
-            gain = sum([amounts[pod] for pod in pods])
-            if (excess := self._rules.excess(seat)) is not None:
-                gain = lanes.least(gain, excess + lanes.greatest({pod.job.template.full for pod in pods}))
-            total += gain
-        return total
 
     def _reach_of(self, seat: Seat | None) -> int:
         assert seat
         lanes = self._reach[seat] = self._rules.reach(seat, True) if seat in self._rules.donors.seats else 0
         return lanes
-
-    def _level(self, account: Account) -> float:
-        gone = self.victims.gone.get(account)
-        return account.level_at(account.use - gone) if gone else account.level()
-
-    def _in_order(self, amounts: Amounts) -> Amounts:
-        """As they go if they are of one seat."""
-        most = self._wasteful_above
-        keyed = [
-            (pod.job.rank >> PRIORITY_SHIFT, pod.job.template.need.amount <= most, pod.job.rank, pod.lease, pod)
-            for pod in amounts
-        ]
-        return {each[-1]: amounts[each[-1]] for each in sorted(keyed, reverse=True)}
-
-    def _first_seat(self, candidates: Iterator[Pod]) -> Pod:
-        """The first pod of the seat that now comes last in the order of service."""
-        pods = list(candidates)
-        if self._rules.donors.growing:
-            pods = [pod for pod in pods if self.victims.spare(pod.job, pod.task) > 0] or pods
-        firsts: dict[Seat | None, Pod] = {}
-        for pod in pods:
-            firsts.setdefault(pod.job.seat, pod)
-        if len(firsts) == 1:
-            return pods[0]
-        return firsts[min(filter(None, firsts), key=lambda s: (s.priority, [-self._level(a) for a in s.account.path]))]
 
     def _donors_in_order(self) -> Iterator[Donor]:
         rules = self._rules
@@ -305,7 +243,7 @@ class Claim:
             if not outranks and not rules.guarantors and depth < len(own) and own[depth].parent is parent:
                 ranking = rules.donors.above(parent, rules.claimant_level(depth), own[depth])
             if self.victims.chosen:
-                ranking = sorted(ranking, key=lambda entry: -self._level(entry[-1]))
+                ranking = sorted(ranking, key=lambda entry: -self.victims.level(entry[-1]))
         for _, _, _, account in ranking:
             if account.children:
                 yield from self._seats_in_order(account, priority, depth + 1)
@@ -355,7 +293,3 @@ def _wasteful_last(jobs: Iterable[Job], lanes: int, most: int) -> Iterator[Job]:
             else:
                 yield job
     yield from last
-
-
-def _largest_first(amounts: Amounts) -> Amounts:
-    return dict(sorted(amounts.items(), key=lambda each: (each[1], each[0].job.rank, each[0].lease), reverse=True))

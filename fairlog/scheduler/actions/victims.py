@@ -8,7 +8,7 @@ from fairlog.scheduler.actions.placement import Plan
 from fairlog.scheduler.model.devices import Use
 from fairlog.scheduler.model.jobs import Job, Pod
 from fairlog.scheduler.model.nodes import Node
-from fairlog.scheduler.model.pools import Seat
+from fairlog.scheduler.model.pools import Account, Seat
 from fairlog.scheduler.model.vectors import ONE_GPU
 from fairlog.scheduler.state import State
 
@@ -35,6 +35,11 @@ class Victims:
 
     def spare(self, job: Job, task: int) -> int:
         return job.spare_pods(task) - self._spent.get((job, task), 0) if job.template.grows else 0
+
+    def level(self, account: Account) -> float:
+        """Its share over weight without the victims."""
+        gone = self.gone.get(account)
+        return account.level_at(account.use - gone) if gone else account.level()
 
     def is_open(self, pod: Pod) -> bool:
         return self._rules.donors.is_open(pod) and pod not in self.pods and pod not in self.barred
