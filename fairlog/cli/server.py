@@ -73,7 +73,7 @@ def create(
     with open_log(log) as opened:
         print(Tokens(opened).create(name, role, [each for given in queues or () for each in given.split(",") if each]))
     if role != "read":
-        account = account_of(name)
+        account = account_of(name, drop_root=role == "submit")
         say(f"an executor that you start on this machine runs its jobs as {account.name if account else os_user()}")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from fairlog.errors import BadInput
 from fairlog.events.requests.base import shown
 from fairlog.events.requests.raw import RawCurveReported, RawJobCancelled, RawJobReprioritized, RawJobSubmitted
-from fairlog.events.specs import DEFAULT, Selector
+from fairlog.events.specs import Selector
 from fairlog.ingester.expand import is_job_id
 from fairlog.ingester.files import Document
 from fairlog.ingester.submission import Submission
@@ -27,15 +27,15 @@ def check_output(call: Call, views: Views, job_number: int) -> None:
 
 
 def permitted(call: Call, checked: Submission) -> Submission:
-    """The same requests, except that a submitter's selectors are narrowed to its own queues, and its jobs that name no
-    queue go to its only one."""
+    """The same requests, except that a submitter's selectors are narrowed to its own queues, and its jobs drop root
+    and, if they name no queue, go to its only one."""
     check_writer(call)
     if any(request.sender not in ("", call.token.name) for request in checked.requests):
         raise Refused(403, "sender: the sender is always the token's name")
     if call.token.role == "admin":
         return checked
     submitter, documents = _Submitter(call), list[Document]()
-    checked = _with_default_queue(checked, call.token.queues)
+    checked = _as_a_submitters(checked, call.token.queues)
     for document, request in zip(checked.documents, checked.requests, strict=True):
         if isinstance(request, RawJobSubmitted):
             submitter.check_queue("queue", request.queue)
@@ -54,14 +54,14 @@ def permitted(call: Call, checked: Submission) -> Submission:
     return checked if len(jobs) == len(checked.requests) else Submission(documents, checked.sender)
 
 
-def _with_default_queue(checked: Submission, queues: Sequence[str]) -> Submission:
-    lacking = [isinstance(each, RawJobSubmitted) and "queue" not in each.model_fields_set for each in checked.requests]
-    if len(queues) > 1 or queues[0] == DEFAULT or not any(lacking):
-        return checked
-    documents = [
-        each._replace(data=each.data | {"queue": queues[0]}) if lacks else each
-        for each, lacks in zip(checked.documents, lacking, strict=True)
-    ]
+def _as_a_submitters(checked: Submission, queues: Sequence[str]) -> Submission:
+    documents, only_queue = list[Document](), {"queue": queues[0]} if len(queues) == 1 else {}
+    for each, request in zip(checked.documents, checked.requests, strict=True):
+        if isinstance(request, RawJobSubmitted):
+            queue = {} if "queue" in request.model_fields_set else only_queue
+            documents.append(each._replace(data=each.data | queue | {"drop_root": True}))
+        else:
+            documents.append(each)
     filled = Submission(documents, checked.sender)
     filled.notes = checked.notes
     return filled

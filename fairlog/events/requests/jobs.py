@@ -167,6 +167,11 @@ class JobRequest(Pods, Distributed):
         None,
         description="Between SIGTERM and SIGKILL. At most `1h`.",
     )
+    drop_root: bool = Field(
+        False,
+        description="A local executor that is root runs it as `nobody` if its sender has no account there. "
+        "Always so for a token with the role `submit`.",
+    )
     speedup: Speedup = Field(
         (), description="For an elastic job, its relative speed at 1, 2, 3... replicas on one node."
     )
@@ -254,6 +259,8 @@ class JobRequest(Pods, Distributed):
         payload = self.process() | self.distribution()
         if self.duration is not None:
             payload["duration_ms"] = self.duration
+        if self.drop_root:
+            payload["drop_root"] = True
         if self.tasks and (tasks := {task.name: own for task in self.tasks if (own := task.process())}):
             payload["tasks"] = tasks
         return payload

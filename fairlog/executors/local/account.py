@@ -20,12 +20,15 @@ class Account(NamedTuple):
         return {"user": self.uid, "group": self.gid, "extra_groups": os.getgrouplist(self.name, self.gid), "cwd": "/"}
 
 
-def account_of(sender: str) -> Account | None:
+NOBODY = Account("nobody", 65534, 65534, Path("/nonexistent"))
+
+
+def account_of(sender: str, drop_root: bool) -> Account | None:
     """None stands for this process's own."""
     if os.geteuid() != 0:
         return None
     try:
         found = pwd.getpwnam(sender)
     except (KeyError, ValueError):
-        return None
+        return NOBODY if drop_root else None
     return Account(sender, found.pw_uid, found.pw_gid, Path(found.pw_dir)) if found.pw_uid else None

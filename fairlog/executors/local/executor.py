@@ -175,7 +175,8 @@ class LocalExecutor:
     def _start(self, key: Key, lease: Pod) -> None:
         if (devices := self._devices_for(lease)) is None:
             return  # until pods from before the node shrank let go of them
-        payload, account = self._link.payload(lease.job), account_of(self._link.sender(lease.job))
+        payload = self._link.payload(lease.job)
+        account = account_of(self._link.sender(lease.job), payload.get("drop_root", False))
         pod = self._new_pod(lease, devices)
         try:
             pod.start(launch_for(lease, payload, devices, self._watch_reports(key, lease, pod, account), account))

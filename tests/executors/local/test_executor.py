@@ -211,6 +211,12 @@ def test_any_other_senders_job_runs_as_the_executor(world, sender):
 
 
 @as_root
+@pytest.mark.parametrize(("sender", "account"), [("no-such-account", "nobody"), ("daemon", "daemon")])
+def test_a_job_that_drops_root_never_gets_it_for_want_of_an_account(world, sender, account):
+    assert run_for(world, sender, "id -un", drop_root=True) == ("succeeded", f"{account}\n")
+
+
+@as_root
 @pytest.mark.parametrize("way", ["command", "workdir", "from_file", "from_env"])
 def test_a_job_gets_nothing_that_its_account_could_not_read(world, monkeypatch, way):
     inside = world.folder / "private" / "open"
