@@ -28,6 +28,7 @@ class Donors:
         self.changed: dict[Account, None] = {}  # namespaces whose use is not yet ranked
         self.second_tries = SECOND_TRIES
         self._rankings: dict[Account, list[Entry]] = {}
+        self._exposed: dict[Account, list[Entry]] = {}
         self._entries: dict[Account, Entry] = {}
         self._open: dict[Node, dict[int, tuple[int, list[Pod]]]] = {}
         self._bookmarks: dict[tuple[Seat, object], int] = {}
@@ -42,34 +43,53 @@ class Donors:
         """Its children with such seats below them: the highest share over weight first, then the latest job."""
         if not self._rankings:
             self._rankings[self._pool.root] = []
-            self._rank({seat.account for seat in self.seats})
             self.changed.clear()
+            for account in {seat.account for seat in self.seats}:
+                self._rank(account)
         elif self.changed:
-            self._rank(self.changed.keys() & self._entries.keys())
+            for account in self.changed:
+                if account in self._entries:
+                    self._rank(account)
             self.changed.clear()
         return self._rankings.get(parent, [])
 
-    def _rank(self, namespaces: set[Account]) -> None:
-        rankings, entries = self._rankings, self._entries
-        for account in namespaces:
-            last = min([-seat.running[-1].rank for seat in account.seats if seat.running] or [0])
-            while parent := account.parent:
-                if len(parent.children) == 1:
-                    entries[account] = entry = (0.0, last, account.name, account)
-                    rankings[parent] = [entry]
-                else:
-                    ranking = rankings.setdefault(parent, [])
-                    if old := entries.get(account):
-                        del ranking[bisect_left(ranking, old)]
-                    entries[account] = entry = (-account.level(), last, account.name, account)
-                    insort(ranking, entry)
-                    last = ranking[0][1]
-                account = parent
+    def _rank(self, account: Account) -> None:
+        rankings, entries, last = self._rankings, self._entries, None
+        for seat in account.seats:
+            if seat.running and (last is None or -seat.running[-1].rank < last):
+                last = -seat.running[-1].rank
+        while parent := account.parent:
+            if len(parent.children) == 1:
+                entries[account] = entry = (0.0, last or 0, account.name, account)
+                rankings[parent] = [entry]
+            else:
+                ranking, exposed = rankings.setdefault(parent, []), self._exposed.get(parent)
+                if old := entries.get(account):
+                    del ranking[bisect_left(ranking, old)]
+                    if exposed and self._is_exposed(old):
+                        del exposed[bisect_left(exposed, old)]
+                entries[account] = entry = (-account.level(), last or 0, account.name, account)
+                insort(ranking, entry)
+                if exposed is not None and self._is_exposed(entry):
+                    insort(exposed, entry)
+                last = ranking[0][1]
+            account = parent
+
+    def _is_exposed(self, entry: Entry) -> bool:
+        return entry[3].reclaimable and -entry[0] > self.protected_level(entry[3])
+
+    def exposed(self, parent: Account, level: float) -> list[Entry]:
+        """The part of its ranking that a sibling at this level could reclaim from for fairness."""
+        ranking = self.ranking(parent)
+        if not ranking or -ranking[0][0] <= level:
+            return []
+        if (exposed := self._exposed.get(parent)) is None:
+            exposed = self._exposed[parent] = list(filter(self._is_exposed, ranking))
+        return exposed[: bisect_left(exposed, (-level,))]
 
     def above(self, parent: Account, level: float, own: Account) -> list[Entry]:
-        """The part of its ranking that is above the level, and then `own`, inside which paths part further down."""
-        ranking = self.ranking(parent)
-        entries = ranking[: bisect_left(ranking, (-level,))]
+        """Those that are exposed, and then `own`, inside which paths part further down."""
+        entries = self.exposed(parent, level)
         return [*entries, self._entries[own]] if own.children and own in self._entries else entries
 
     def jobs_on(self, nodes: Collection[Node]) -> dict[Seat | None, list[Job]]:
@@ -159,14 +179,8 @@ class Donors:
         reach = []
         parent = self._pool.root
         for own in seat.account.path:
-            if len(parent.children) > 1:
-                own_level = own.level()
-                for less_level, _, _, other in self.ranking(parent):
-                    if -less_level <= own_level:
-                        break
-                    if other.reclaimable and -less_level > self.protected_level(other):
-                        below = -less_level / own.divisor * (1 - 1e-12)
-                        reach.append(sum([int(below * scale) << shift for shift, scale in own.scales]) - own.use)
-                        break
+            if len(parent.children) > 1 and (exposed := self.exposed(parent, own.level())):
+                below = -exposed[0][0] / own.divisor * (1 - 1e-12)
+                reach.append(sum([int(below * scale) << shift for shift, scale in own.scales]) - own.use)
             parent = own
         return reach

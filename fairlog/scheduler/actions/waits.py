@@ -39,9 +39,7 @@ class Shortfalls:
             shape = group.template.shapes[task]
             key = (index, shape.constraint, shape.asked.bit_length())
             if key not in self._roomiest:
-                asked_and_below, key_of = (2 << key[2]) - 1, index.key_of
-                rooms = [key_of[node] & asked_and_below for node in shape.constraint.nodes if node in key_of]
-                self._roomiest[key] = max(rooms, default=None)
+                self._roomiest[key] = index.roomiest(shape)
             if (room := self._roomiest[key]) is None:
                 return "", 0
             if shape.fraction:

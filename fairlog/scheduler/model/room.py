@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FEW = 8  # if under one node in this many suits a pod, sorting those beats walking the index
 NODES_FOR_A_MISS = 100  # looking at this many costs about as much as one fruitless search
-STEPS_FOR_A_JUMP = 1  # in a full cluster, long runs of nodes differ only in memory
+STEPS_FOR_A_JUMP = 12  # runs of nodes that lack only memory are mostly shorter
 
 
 class RoomIndex:
@@ -96,14 +96,14 @@ class RoomIndex:
         """The first place from `at` whose node has room for the pod and suits it; past the end if there is none."""
         keys, probe, asked, amount = self._keys, shape.probe, shape.asked, shape.amount
         at, end = bisect_left(keys, amount, at), len(keys)
-        jump_at = at + STEPS_FOR_A_JUMP
+        all_but_lowest, jump_at = asked & asked - 1, at + STEPS_FOR_A_JUMP
         while at < end:
             key = keys[at]
             if (lanes := (key + probe) & asked) == asked:
                 if self._nodes[at] in shape.constraint.nodes:
                     break
                 at += 1
-            elif at < jump_at:
+            elif lanes == all_but_lowest and at < jump_at:
                 at += 1
             else:
                 # Jump past the nodes that equal this one above the highest lane it lacks, and lack that lane too.
@@ -151,6 +151,21 @@ class RoomIndex:
         if keys and (keys[-1] + shape.probe) & shape.asked == shape.asked and self._nodes[-1] in shape.constraint.nodes:
             return True
         return self.fullest(shape) is not None or (shape.fraction > 0 and any(self.joinable(shape)))
+
+    def roomiest(self, shape: Shape) -> int | None:
+        """The most room on a node that suits the pod, without the lanes above those that it asks for."""
+        allowed, keys, key_of = shape.constraint.nodes, self._keys, self.key_of
+        above = shape.asked.bit_length() + 1
+        if len(allowed) * FEW < len(keys):
+            tops = [key_of[node] for node in allowed if node in key_of]
+        else:
+            tops, end = [], len(keys)
+            while end:  # of the keys that are equal in the higher lanes, the last that suits has most
+                end -= 1
+                if self._nodes[end] in allowed:
+                    tops.append(keys[end])
+                    end = bisect_left(keys, keys[end] >> above << above, 0, end)
+        return max([key & (1 << above) - 1 for key in tops], default=None)
 
     def room_in(self, nodes: Collection[Node]) -> int:
         return sum([self.key_of.get(node, 0) for node in nodes])
