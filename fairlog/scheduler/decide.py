@@ -1,5 +1,7 @@
 """`decide`: one cycle's decisions, each applied as it is made. It reads no clock and nothing outside the state."""
 
+from operator import itemgetter
+
 from fairlog.events.catalog import Row, tag_of
 from fairlog.events.decisions import (
     DeviceChosen,
@@ -55,7 +57,7 @@ def _may_go_on(agenda: Agenda) -> bool:
     """Whether another cycle could start more jobs at once. Evicting the pods just leased can wait until they report."""
     if agenda.is_full() or agenda.capped or len(agenda.state.pools) > 1:
         return True
-    return not SELF_CONTAINED.issuperset([row[-1] for row in agenda.rows])
+    return not SELF_CONTAINED.issuperset(map(itemgetter(-1), agenda.rows))
 
 
 def _earliest(*moments: int | None) -> int | None:

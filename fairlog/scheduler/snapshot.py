@@ -178,7 +178,7 @@ def _restore_jobs(state: State, content: dict[str, Any]) -> None:
         if job.phase == WAITING:
             (job.template.group if job.notes is PLAIN else group_of(state, job)).jobs.append(job)
     for template in templates:
-        state.queue_sizes[template.spec.queue] += template.jobs
+        state.queue_sizes[template.spec.queue] = state.queue_sizes.get(template.spec.queue, 0) + template.jobs
         for group in template.waiting_groups():
             group.jobs = deque(sorted(group.jobs, key=by_rank))
     charge_restored(state, placed)

@@ -1,6 +1,6 @@
 """All that the scheduler knows. Only `apply` changes it."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
@@ -80,7 +80,7 @@ class State:
 
         # Indexes, which follow from the above.
         self.matcher = Matcher()
-        self.queue_sizes: dict[str, int] = defaultdict(int)  # jobs in each
+        self.queue_sizes: dict[str, int] = {}  # jobs in each
         self.parents: set[str] = set()  # queues with children
         self.fraction_templates = 0
         self.has_guarantees = False

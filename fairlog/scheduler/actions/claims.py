@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from fairlog.scheduler.actions.clearing import Amounts, Clearing
+from fairlog.scheduler.actions.donors import Entry
 from fairlog.scheduler.actions.eviction_rules import EvictionRules
 from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, task_orders
 from fairlog.scheduler.actions.victims import Victims
@@ -62,6 +63,8 @@ class Claim:
         So do victims on the claimant's own side, whose loss lowers the share that others are compared with.
         """
         donors = self._rules.donors
+        if not self._crowded_out and not self._has_own_side():
+            return False
         starts: list[tuple[Pod, ...]] = [()]
         for tries, start in enumerate(starts):
             if start:
@@ -77,11 +80,16 @@ class Claim:
                 starts += [(*start, pod) for pod in islice(jobs.values(), MAX_SECOND_TRIES)]
         return False
 
+    def _has_own_side(self) -> bool:
+        seat = self._rules.seat
+        if not self._rules.reclaims:
+            return False
+        return bool(seat.growing) or any(len(each.children) + len(each.seats) > 1 for each in seat.account.path)
+
     def _own_side(self) -> Iterable[Pod]:
-        rules = self._rules
-        top, path = rules.seat.account.path[0], rules.seat.account.path
-        if not rules.reclaims or not (rules.seat.growing or any(len(a.children) + len(a.seats) > 1 for a in path)):
+        if not self._has_own_side():
             return ()
+        top = self._rules.seat.account.path[0]
         own = (donor for donor in self._donors_in_order() if donor[0].account.path[0] is top)
         return islice((pod for donor in own for pod in self._pods_of(donor)), 2)
 
@@ -219,7 +227,7 @@ class Claim:
             for priority in rules.donors.priorities:
                 if not surplus and (self._ceiling is None or priority > self._ceiling):
                     return
-                for seat in self._seats_in_order(rules.seat.pool.root, priority, 0):
+                for seat in self._seats_in_order(rules.seat.pool.root, priority):
                     if lanes := rules.reach(seat, surplus):
                         yield seat, surplus, lanes
 
@@ -235,21 +243,30 @@ class Claim:
                 if victims.is_open(pod) and not (surplus and victims.spare(job, pod.task) <= 0):
                     yield pod
 
-    def _seats_in_order(self, parent: Account, priority: int, depth: int) -> Iterator[Seat]:
-        rules = self._rules
+    def _seats_in_order(self, parent: Account, priority: int) -> Iterator[Seat]:
+        for _, _, _, account in self._ranking(parent, priority):
+            while len(account.children) == 1:
+                (account,) = account.children.values()
+            if account.children:
+                yield from self._seats_in_order(account, priority)
+            for seat in account.seats:
+                if seat.priority == priority and seat in self._rules.donors.seats:
+                    yield seat
+
+    def _ranking(self, parent: Account, priority: int) -> list[Entry]:
+        """Its children that may have victims of that class, as they stand without the victims so far."""
+        rules, depth = self._rules, len(parent.path)
         ranking, own = rules.donors.ranking(parent), rules.seat.account.path
         if len(ranking) > 1:
             outranks = rules.preempts and (priority < rules.seat.priority or rules.donors.growing)
             if not outranks and not rules.guarantors and depth < len(own) and own[depth].parent is parent:
                 ranking = rules.donors.above(parent, rules.claimant_level(depth), own[depth])
             if self.victims.chosen:
-                ranking = sorted(ranking, key=lambda entry: -self.victims.level(entry[-1]))
-        for _, _, _, account in ranking:
-            if account.children:
-                yield from self._seats_in_order(account, priority, depth + 1)
-            for seat in account.seats:
-                if seat.priority == priority and seat in rules.donors.seats:
-                    yield seat
+                return sorted(ranking, key=self._less_level)
+        return ranking
+
+    def _less_level(self, entry: Entry) -> float:
+        return -self.victims.level(entry[-1])
 
     def _spare_needless(self) -> bool:
         """Lets go of each victim without which the job still fits, the last chosen first. The rest must still pass."""

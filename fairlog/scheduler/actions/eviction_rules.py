@@ -38,15 +38,12 @@ class EvictionRules:
 
     def parting(self, other: Seat) -> int | None:
         """The depth at which the two paths part, if reclaim may take from the other."""
-        if not self.reclaims or other.account is self.seat.account or not other.queue.reclaimable:
-            return None
         own, path, depth = self.seat.account.path, other.account.path, 0
+        if not self.reclaims or own is path:
+            return None
         while own[depth] is path[depth]:
             depth += 1
-        for account in path[depth:-2]:
-            if not account.reclaimable:
-                return None
-        return depth
+        return depth if depth >= other.reclaimable_from else None
 
     def shelter(self, other: Seat, held: Ask, holds: int) -> Account | None:
         """The queue whose guarantee keeps this victim from all but reclaim for a guarantee."""
@@ -55,6 +52,11 @@ class EvictionRules:
             if not is_inside and shelters(self.lanes, each, held, each.use - self.gone[each]):
                 return each
         return None
+
+    def _guaranteed_depth(self, other: Seat, held: Ask, holds: int) -> int:
+        """The length of the path to the lowest queue whose guarantee this victim is within; 0 if none."""
+        within = (each for each in counting(other, holds) if is_within(each, held, each.use - self.gone[each]))
+        return max([len(each.path) for each in within], default=0)
 
     def claimant_level(self, depth: int) -> float:
         """With its job, and without the victims on its own side."""
@@ -75,9 +77,11 @@ class EvictionRules:
             return ANY_LANE
         side = other.account.path[depth]
         level, bar = side.level(), self.claimant_level(depth)
-        if other.priority > self.seat.priority or level <= bar or level <= self.donors.protected_level(side):
+        if other.priority > self.seat.priority or level <= bar:
             return 0
-        bar = max(bar, self.donors.protected_level(side)) / side.divisor / TOLERANCE
+        if level <= (protected := self.donors.protected_level(side)):
+            return 0
+        bar = max(bar, protected) / side.divisor / TOLERANCE
         lanes = excess = 0
         for shift, scale in side.scales:
             if (over := (side.use >> shift & LANE_MASK) - int(bar * scale)) > 0:
@@ -96,25 +100,23 @@ class EvictionRules:
 
     def verdict(self, other: Seat, charge: int, surplus: bool, safe: bool, holds: int) -> Verdict | None:
         """`gone` includes this victim. A `safe` one started from a reservation, and not long enough ago."""
-        seat, gone, sheltered = self.seat, self.gone, False
+        seat, sheltered, guaranteed_depth = self.seat, False, 0
         if other.guarantors:
             held = Ask(self.lanes, charge)
-            within = [each for each in counting(other, holds) if is_within(each, held, each.use - gone[each])]
-            if within and self.spares_within and not surplus:
+            guaranteed_depth = self._guaranteed_depth(other, held, holds)
+            if guaranteed_depth and self.spares_within and not surplus:
                 return None
             sheltered = self.shelter(other, held, holds) is not None
-        else:
-            within = []
         if not sheltered and (rule := self.by_class(other, surplus)):
             return rule, other.class_name, seat.class_name, float(other.priority), float(seat.priority), 0.0
         if (depth := self.parting(other)) is None:
             return None
         side = other.account.path[depth]
-        if self.guarantors and len(self.guarantors[-1].path) > depth and all(len(w.path) <= depth for w in within):
+        if self.guarantors and len(self.guarantors[-1].path) > depth >= guaranteed_depth:
             return "guarantee", side.name, self.guarantors[-1].name, 0.0, 0.0, 0.0
         if sheltered or safe or other.priority > seat.priority:
             return None
-        use = (side.use - gone[side] + charge) & whole_lanes(self.lanes.nonzero(charge))
+        use = (side.use - self.gone[side] + charge) & whole_lanes(self.lanes.nonzero(charge))
         level, own_level = side.level() if use == side.use else side.level_at(use), self.claimant_level(depth)
         if level > own_level and level > self.donors.protected_level(side):
             fair = side.fair * side.divisor / side.weight

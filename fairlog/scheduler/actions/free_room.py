@@ -24,7 +24,7 @@ class FreeRoom:
     def spots(self, seat: Seat, group: Group, job: Job | None = None) -> Spots | None:
         """For the job, by default the group's first, within its limits and around the reservation."""
         job, index, shape = job or group.jobs[0], self._pool.room, group.shape
-        if seat.caps and not all(cap.allows(group.need, cap.stopping) for cap in seat.caps):
+        if seat.caps and not seat.allows_now(group.need):
             return None
         rooms = self._backfill.rooms(index, seat, group, job) if self._pool.reservation else None
         if rooms and self._backfill.eats_floating(group):

@@ -1,6 +1,6 @@
 """Finds nodes for pods. It changes nothing, and serves every measure of room: free, soon free, unleased, emptied."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from heapq import heapify, heappop, heapreplace
 from itertools import chain, islice, permutations
 
@@ -91,15 +91,14 @@ def is_confined(matcher: Matcher, group: Group) -> bool:
     return (group.pods > 1 or group.surplus) and bool(matcher.domains(""))
 
 
-def task_orders(group: Group) -> Iterator[Tasks]:
+def task_orders(group: Group) -> Iterable[Tasks]:
     """Packing unlike pods is greedy, so a few orders are tried: the hardest task first, to begin with."""
     if len(group.tasks) == 1:
-        yield group.tasks
-        return
+        return (group.tasks,)
     shapes = group.template.shapes
     largest = sorted(group.tasks, key=lambda each: -shapes[each[0]].amount)
     hardest = sorted(largest, key=lambda each: len(shapes[each[0]].constraint.nodes))
-    yield from permutations(hardest) if len(hardest) <= 3 else (hardest, largest, hardest[::-1])
+    return permutations(hardest) if len(hardest) <= 3 else (hardest, largest, hardest[::-1])
 
 
 def find_spots(

@@ -98,7 +98,10 @@ class Screen:
         if not self._failed_claims or not (failures := self._failed_claims.get(self._claim_likeness(seat, group))):
             return False
         level = _level_with(seat, group)
-        return any(least <= level and _covers(failed, group) for least, failed in failures)
+        for least, failed in failures:  # noqa: SIM110 (a generator would double the cost)
+            if least <= level and _covers(failed, group):
+                return True
+        return False
 
     def _claim_likeness(self, seat: Seat, group: Group) -> tuple[object, ...] | None:
         """None unless all that sets the seat apart as a claimant is its class and the share of its topmost queue."""

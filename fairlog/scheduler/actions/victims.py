@@ -93,7 +93,10 @@ class Victims:
             shape, room = job.template.shapes[pod.task], plan.room(pod.node)
             if shape.fraction:
                 room -= self._shared_gpus_gained(pod.node)
-            (self.pods.add if sign > 0 else self.pods.remove)(pod)
+            if sign > 0:
+                self.pods.add(pod)
+            else:
+                self.pods.remove(pod)
             if shape.fraction:
                 plan.rooms[pod.node] = room + sign * shape.joining.amount + self._shared_gpus_gained(pod.node)
             else:
@@ -122,7 +125,8 @@ class Victims:
     def all_pass(self) -> bool:
         verdicts = {}
         for kind in reversed(self._kinds):
-            if not (verdict := self._rules.verdict(*kind)):
+            seat, charge, surplus, safe, holds = kind
+            if not (verdict := self._rules.verdict(seat, charge, surplus, safe, holds)):
                 return False
             verdicts[kind] = verdict
         self.verdicts = verdicts

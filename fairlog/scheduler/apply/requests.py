@@ -21,7 +21,8 @@ def job_submitted(state: State, row: Row, record: int) -> Refusal | None:
     spec = template.spec if template else JobSpec.unpack(packed)
     if client_id and (earlier := state.client_ids.get(client_key(spec.queue, client_id))):
         return "duplicate", f"client_id {client_id} was submitted before", earlier
-    size = state.queue_sizes.get(spec.queue, 0) + 1
+    queue = spec.queue
+    size = state.queue_sizes.get(queue, 0) + 1
     if template is None or template.accepted is not state.settings or size > MAX_JOBS_IN_QUEUE:
         if objection := _objection(state, spec, template is None):
             state.remember_finished(job_id, "rejected")
@@ -37,20 +38,23 @@ def job_submitted(state: State, row: Row, record: int) -> Refusal | None:
         start_waiting(state, job)
     state.jobs[job_id] = job
     template.jobs += 1
-    state.queue_sizes[spec.queue] = size
+    state.queue_sizes[queue] = size
     if client_id or job_set or labels:
         notes = job.noted()
         notes.client_id, notes.job_set, notes.labels = client_id, job_set, labels
         if client_id:
-            state.client_ids[client_key(spec.queue, client_id)] = job_id
-    if state.early_cancels:
-        keys = (job_id, client_key(spec.queue, client_id), client_key("", client_id))
-        whole_array = (client_key(queue, array_of(client_id)) in state.early_cancels for queue in (spec.queue, ""))
-        if [key for key in keys if state.early_cancels.pop(key, None)] or any(whole_array):
-            state.review(job, Trouble("cancelled"))
+            state.client_ids[client_key(queue, client_id)] = job_id
+    if state.early_cancels and _was_cancelled_early(state, job_id, queue, client_id):
+        state.review(job, Trouble("cancelled"))
     if state.observer:
         state.observer.job_submitted(job, row)
     return None
+
+
+def _was_cancelled_early(state: State, job_id: str, queue: str, client_id: str) -> bool:
+    keys = (job_id, client_key(queue, client_id), client_key("", client_id))
+    whole_array = (client_key(each, array_of(client_id)) in state.early_cancels for each in (queue, ""))
+    return bool([key for key in keys if state.early_cancels.pop(key, None)]) or any(whole_array)
 
 
 def _objection(state: State, spec: JobSpec, is_new: bool) -> str:

@@ -51,8 +51,11 @@ def join_lines(state: State, group: Group) -> None:
 
 def enter_group(state: State, job: Job, group: Group) -> None:
     jobs = group.jobs
-    insert_ranked(jobs, job)
     state.uncounted[group] = None
+    if jobs and jobs[-1].rank < job.rank:
+        jobs.append(job)
+        return
+    insert_ranked(jobs, job)
     if jobs[0] is job:
         group.move()
         if len(jobs) == 1:

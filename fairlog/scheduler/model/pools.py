@@ -87,7 +87,7 @@ class Seat:
 
     __slots__ = (
         "account", "caps", "class_name", "growing", "grows", "growth", "guarantors", "jobs", "line", "meters",
-        "min_runtime", "pool", "preempts", "priority", "queue", "running",
+        "min_runtime", "pool", "preempts", "priority", "queue", "reclaimable_from", "running",
     )  # fmt: skip
 
     def __init__(self, pool: Pool, account: Account, template: Template, extra_meters: list[Meter]) -> None:
@@ -101,6 +101,9 @@ class Seat:
         self.meters: tuple[Meter, ...] = (*account.path, *extra_meters)
         self.caps = tuple(meter for meter in self.meters if meter.limited)
         self.guarantors = tuple(each for each in account.path if each.guaranteed)
+        # The least depth at which a claimant's path may part from this one.
+        shields = [depth + 1 for depth, each in enumerate(account.path[:-1]) if not each.reclaimable]
+        self.reclaimable_from = max(shields, default=0) if self.queue.reclaimable else len(account.path)
         self.line = Line(self)
         self.growth = Line(self)  # for surplus pods
         self.grows = False  # jobs that may have surplus pods have waited here
@@ -111,6 +114,9 @@ class Seat:
     def allows(self, need: Ask) -> bool:
         """Whether its limits do, once the pods that are stopping are gone."""
         return not self.caps or all(cap.allows(need, 0) for cap in self.caps)
+
+    def allows_now(self, need: Ask) -> bool:
+        return all(cap.allows(need, cap.stopping) for cap in self.caps)
 
 
 class Reservation(NamedTuple):

@@ -49,11 +49,12 @@ class RoomIndex:
 
     def refresh(self) -> None:
         keys, nodes, key_of, signs = self._keys, self._nodes, self.key_of, self._lanes.signs
-        one_by_one, followed = len(self.stale) < 64 + len(keys) // 4, self.ceilings.followed
-        for node in self.stale:
+        stale, includes, measure = self.stale, self.includes, self.measure
+        one_by_one = len(stale) < 64 + len(keys) // 4
+        for node in stale:
             old, key = key_of.get(node), None
-            if self.includes(node):
-                room = self.measure(node)
+            if includes(node):
+                room = measure(node)
                 if room < 0 or room & signs:
                     room = self._lanes.clamp(room)
                 key = key_of[node] = room + node.number
@@ -68,19 +69,23 @@ class RoomIndex:
                     keys.insert(at := bisect_left(keys, key), key)
                     nodes.insert(at, node)
                     self.total += room
-                    if old is None or key > old or (old + signs - key) & signs != signs or node in followed:
+                    if old is None or (old + signs - key) & signs != signs or node in self.ceilings.followed:
                         self.ceilings.note(node, room)
         if not one_by_one:
-            self._nodes = sorted(key_of, key=key_of.__getitem__)
-            self._keys = [key_of[node] for node in self._nodes]
-            self.total = sum(self._keys) - sum([node.number for node in key_of])
-            self._lower_ceilings()
+            self._sort_afresh()
         if self.follower:
-            self.follower.stale.update(self.stale)
+            self.follower.stale |= stale
         if self.changed is not None:
-            self.changed.update(self.stale)
-        self.stale.clear()
+            self.changed |= stale
+        stale.clear()
         self.version += 1
+
+    def _sort_afresh(self) -> None:
+        key_of = self.key_of
+        self._nodes = sorted(key_of, key=key_of.__getitem__)
+        self._keys = [key_of[node] for node in self._nodes]
+        self.total = sum(self._keys) - sum([node.number for node in key_of])
+        self._lower_ceilings()
 
     def _missed(self) -> None:
         """A search that the ceilings allowed found nothing. They are worked out anew once that has cost as much."""
