@@ -61,7 +61,36 @@ def test_the_index_finds_what_a_scan_finds(seed):
         assert list(index.fitting(shape, spread=True)) == scanned[::-1]
         assert index.fullest(shape) is (scanned[0] if scanned else None)
         assert index.has_place(shape) == bool(scanned)
+        suited = [node for node in state.nodes.values() if set(selector) <= set(node.report.labels)]
+        asked_and_below = (2 << shape.asked.bit_length()) - 1
+        rooms = [node.free + node.number & asked_and_below for node in suited]
+        assert index.roomiest(shape) == max(rooms, default=None)
         assert index.total == sum(node.free for node in state.nodes.values())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_room_that_comes_and_goes_in_a_full_cluster_is_found(seed):
+    draw, state = Random(seed), State()
+    index = state.pool("default").room
+
+    def report(name, most):
+        node_reported(state, NodeReported(name, tuple((each, draw.randrange(most)) for each in NAMES[:2])), 0)
+
+    for number in range(100):
+        report(f"n{number}", 4)
+    for _ in range(1_000):
+        name = f"n{draw.randrange(12)}"
+        if draw.random() < 0.1:
+            node_removed(state, (name,), 0)
+        else:
+            report(name, draw.choice((4, 4, 12)))
+        shape = state.shape(Task(resources=tuple((each, draw.randrange(1, 8)) for each in NAMES[:2])))
+        scanned = sorted((n for n in state.nodes.values() if shape.fits(n.free)), key=lambda n: (n.free, n.number))
+        within = set(draw.sample(list(state.nodes.values()), 40))
+        index.refresh()
+        assert index.fullest(shape) is (scanned[0] if scanned else None)
+        assert list(index.fitting(shape, spread=True)) == scanned[::-1]
+        assert list(index.fitting(shape, within)) == [node for node in scanned if node in within]
 
 
 @pytest.mark.parametrize("lanes", [("memory", "cpu"), ("ephemeral-storage", "memory", "cpu"), ("cpu", "fpga")])

@@ -3,7 +3,9 @@
 Which jobs are skipped follows from the state alone. Ceilings and floors only make it quick to find them.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
+from itertools import filterfalse, islice
 
 from fairlog.scheduler.actions.agenda import Agenda
 from fairlog.scheduler.actions.donors import Donors
@@ -43,10 +45,7 @@ class Screen:
             return position
         reach = self.reach(seat)
         ceilings, looked, closed = None, False, self._known_covered()
-        for at in range(position, len(groups)):
-            if (group := groups[at]) in closed:
-                looked = True
-                continue
+        for group in filterfalse(closed.__contains__, islice(groups, position, None)):
             if ceilings is not index.ceilings.rooms:
                 ceilings = index.ceilings.rooms
                 rooms = [room for room in (*reach, *ceilings) if line.may_fit(room)]
@@ -57,11 +56,12 @@ class Screen:
                 if (room + probe) & asked == asked:
                     looked = True
                     if self._is_open(seat, group) and (
-                        (at > position and self._has_room(seat, group, index)) or self._may_claim(seat, group, reach)
+                        (group is not first and self._has_room(seat, group, index))
+                        or self._may_claim(seat, group, reach)
                     ):
-                        return at
+                        return bisect_left(line.ranks, group.rank)
                     break
-        if not looked:
+        if not looked and closed.isdisjoint(groups):
             line.tighten_floors()
         return len(groups)
 

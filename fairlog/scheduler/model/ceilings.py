@@ -3,7 +3,7 @@
 from bisect import bisect_left
 
 from fairlog.scheduler.model.nodes import Node
-from fairlog.scheduler.model.vectors import LANE_BITS, TIE_BITS, Lanes
+from fairlog.scheduler.model.vectors import LANE_BITS, TIE_BITS, Ask, Lanes
 
 NODES_FOLLOWED = 6
 
@@ -36,18 +36,29 @@ class Ceilings:
             return
         self.rooms = [*followed.values(), *self._others]
 
-    def tighten(self, keys: list[int], total: int) -> None:
-        """From an index's sorted keys, and the sum of their rooms."""
+    def tighten(self, keys: list[int], nodes: list[Node], total: int) -> int:
+        """From an index's sorted keys and their nodes, and the sum of their rooms. Gives the steps that it took."""
         # Of the keys that are equal above the lowest lane in use, the last has the most in every lane.
         lowest_lane = max(0, (total & -total).bit_length() - 1 - TIE_BITS) // LANE_BITS
         above = TIE_BITS + (lowest_lane + 1) * LANE_BITS
-        self.followed, self._others, end = {}, [], len(keys)
+        self._others, end, steps = [], len(keys), 0
         while end:
-            room = keys[end - 1] >> TIE_BITS << TIE_BITS
-            if not self._covers(room):
-                self._others.insert(0, room)
-            end = bisect_left(keys, room >> above << above, 0, end - 1)
-        self.rooms = self._others
+            end, steps = end - 1, steps + 1
+            if nodes[end] not in self.followed:
+                room = keys[end] >> TIE_BITS << TIE_BITS
+                if not self._covers(room):
+                    self._others.insert(0, room)
+                end = bisect_left(keys, room >> above << above, 0, end)
+        self.rooms = [*self.followed.values(), *self._others]
+        return steps
+
+    def admits(self, ask: Ask) -> bool:
+        """Whether any node that is not followed could have the room."""
+        probe, asked = ask.probe, ask.asked
+        for ceiling in self._others:  # noqa: SIM110 (a generator would double the cost)
+            if (ceiling + probe) & asked == asked:
+                return True
+        return False
 
     def _covers(self, room: int) -> bool:
         signs = self._lanes.signs

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fairlog.scheduler.model.jobs import Shape
 
 FEW = 8  # if under one node in this many suits a pod, sorting those beats walking the index
-NODES_FOR_A_MISS = 100  # looking at this many costs about as much as one fruitless search
+STEPS_IN_A_MISS = 100  # a fruitless search costs about as much as this many steps of tightening the ceilings
 STEPS_FOR_A_JUMP = 12  # runs of nodes that lack only memory are mostly shorter
 
 
@@ -40,7 +40,7 @@ class RoomIndex:
         self.total = 0
         self.version = 0  # rises whenever a node may have changed
         self.ceilings = Ceilings(lanes)
-        self._misses = 0
+        self._steps_owed = 0
         self._lanes = lanes
         self._keys: list[int] = []  # room with negative lanes cut off, plus the node's number
         self._nodes: list[Node] = []
@@ -85,17 +85,17 @@ class RoomIndex:
         self._nodes = sorted(key_of, key=key_of.__getitem__)
         self._keys = [key_of[node] for node in self._nodes]
         self.total = sum(self._keys) - sum([node.number for node in key_of])
+        self.ceilings.followed.clear()
         self._lower_ceilings()
 
     def _missed(self) -> None:
-        """A search that the ceilings allowed found nothing. They are worked out anew once that has cost as much."""
-        self._misses += 1
-        if self._misses * NODES_FOR_A_MISS >= len(self._keys):
+        """A search that the ceilings allowed found nothing. They are tightened once that has cost as much."""
+        self._steps_owed -= STEPS_IN_A_MISS
+        if self._steps_owed <= 0:
             self._lower_ceilings()
 
     def _lower_ceilings(self) -> None:
-        self._misses = 0
-        self.ceilings.tighten(self._keys, self.total)
+        self._steps_owed = self.ceilings.tighten(self._keys, self._nodes, self.total)
 
     def _next_fit(self, shape: Shape, at: int) -> int:
         """The first place from `at` whose node has room for the pod and suits it; past the end if there is none."""
@@ -119,14 +119,12 @@ class RoomIndex:
 
     def fitting(self, shape: Shape, within: Collection[Node] | None = None, spread: bool = False) -> Iterator[Node]:
         """The nodes on which one such pod fits: the fullest first, or with `spread` the emptiest. Refresh first."""
-        allowed, keys, nodes, key_of = shape.constraint.nodes, self._keys, self._nodes, self.key_of
-        if not self._below_a_ceiling(shape):
-            return
-        if within is not None or len(allowed) * FEW < len(keys):
-            few = [
-                node for node in within or allowed if node in key_of and shape.fits(key_of[node]) and node in allowed
-            ]
-            yield from sorted(few, key=key_of.__getitem__, reverse=spread)
+        allowed, keys, nodes = shape.constraint.nodes, self._keys, self._nodes
+        if not self.ceilings.admits(shape):
+            followed = self.ceilings.followed
+            yield from self._of_few(shape, [node for node in followed if not within or node in within], spread)
+        elif within is not None or len(allowed) * FEW < len(keys):
+            yield from self._of_few(shape, within or allowed, spread)
         elif spread:
             places = range(len(keys) - 1, bisect_left(keys, shape.amount) - 1, -1)
             yield from (nodes[at] for at in places if shape.fits(keys[at]) and nodes[at] in allowed)
@@ -135,21 +133,22 @@ class RoomIndex:
             while (at := self._next_fit(shape, at + 1)) < len(keys):
                 yield nodes[at]
 
-    def _below_a_ceiling(self, shape: Shape) -> bool:
-        probe, asked = shape.probe, shape.asked
-        for ceiling in self.ceilings.rooms:  # noqa: SIM110 (a generator would double the cost)
-            if (ceiling + probe) & asked == asked:
-                return True
-        return False
+    def _of_few(self, shape: Shape, nodes: Collection[Node], spread: bool = False) -> list[Node]:
+        allowed, key_of, probe, asked = shape.constraint.nodes, self.key_of, shape.probe, shape.asked
+        found = [
+            node for node in nodes if node in key_of and (key_of[node] + probe) & asked == asked and node in allowed
+        ]
+        return sorted(found, key=key_of.__getitem__, reverse=spread) if len(found) > 1 else found
 
     def fullest(self, shape: Shape) -> Node | None:
-        if len(shape.constraint.nodes) * FEW < len(self._keys):
-            return next(self.fitting(shape), None)
-        if self._below_a_ceiling(shape):
+        if not self.ceilings.admits(shape):
+            few: Collection[Node] = self.ceilings.followed
+        elif len(few := shape.constraint.nodes) * FEW >= len(self._keys):
             if (at := self._next_fit(shape, 0)) < len(self._keys):
                 return self._nodes[at]
             self._missed()
-        return None
+            return None
+        return found[0] if few and (found := self._of_few(shape, few)) else None
 
     def has_place(self, shape: Shape) -> bool:
         keys = self._keys
