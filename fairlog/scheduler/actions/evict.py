@@ -55,6 +55,8 @@ class Evictions:
             return spots, None
         if not self._donors.seats or screen.is_hopeless(seat, group):
             return None
+        if rooms and not seat.guarantors and not any(map(group.need.fits, screen.reach(seat))):
+            return None  # the screen let it by for room that turns out to be reserved
         if index is pool.soon and group.is_plain and not (pool.reservation or seat.caps or pool.shared):
             self.roomless.add(group)
         rules = EvictionRules(state.lanes, self._donors, seat, group, screen.preempts)
