@@ -71,7 +71,7 @@ class Projection:
                 time_ms=self._follower.state.now,
                 position=self._recorder.position,
             )
-            self.manifest = store.append(reached, self._recorder.rows)
+            self.manifest = store.append(reached, self._recorder.rows.take())
 
     def _save_snapshot(self) -> None:
         """Unless the stretch since the last one has one already."""

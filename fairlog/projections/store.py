@@ -9,7 +9,6 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,39 +18,21 @@ import pyarrow.parquet as pq
 
 from fairlog.projections.manifest import DATABASE, MANIFEST, Manifest, Segment, stamp
 from fairlog.projections.schema import definitions, latest, literal
-from fairlog.projections.tables import JOB_TABLES, SERIES, TABLES, Rows
+from fairlog.projections.tables import JOB_TABLES, SERIES
 
 GRACE_S = 900  # for which a replaced segment stays, so that queries which name it can finish
 MERGE_AT = 8  # segments
 SETTLE_EVENTS = 500_000
 FULL_ROWS = 500_000  # past which a segment does not grow
 
-_ARROW_TYPES = {
-    "BIGINT": pa.int64(),
-    "DOUBLE": pa.float64(),
-    "BOOLEAN": pa.bool_(),
-    "TIMESTAMP": pa.timestamp("ms"),
-    "VARCHAR": pa.string(),
-    "VARCHAR[]": pa.list_(pa.field("element", pa.string())),
-}
 
-
-@cache
-def _row_type(table: str) -> pa.DataType:
-    return pa.struct([(name, _ARROW_TYPES[kind]) for name, kind in TABLES[table].items()])
-
-
-def append(manifest: Manifest, rows: Rows) -> Manifest:
-    """Stores the rows and empties their lists."""
+def append(manifest: Manifest, tables: dict[str, pa.Table]) -> Manifest:
     segments = list(manifest.segments)
-    for table, new in rows.items():
-        if new:
-            merged = _to_merge([each for each in segments if each.table == table], len(new))
-            parts = [pq.ParquetFile(manifest.path(each.file)).read(use_threads=False) for each in merged]
-            parts.append(pa.Table.from_struct_array(pa.array(new, _row_type(table))))
-            segments = [each for each in segments if each not in merged]
-            segments.append(_write(manifest, table, pa.concat_tables(parts)))
-            new.clear()
+    for table, new in tables.items():
+        merged = _to_merge([each for each in segments if each.table == table], len(new))
+        parts = [pq.ParquetFile(manifest.path(each.file)).read(use_threads=False) for each in merged]
+        segments = [each for each in segments if each not in merged]
+        segments.append(_write(manifest, table, pa.concat_tables([*parts, new])))
     stored = _commit(manifest, segments)
     carried = sum(each.rows for each in stored.segments_at(stored.cycle) if each.table.startswith("carried_"))
     return settle(stored) if stored.position - stored.settled_position >= max(SETTLE_EVENTS, carried) else stored

@@ -4,8 +4,6 @@ Every row begins with its cycle and a time. `job` numbers a job for good, since 
 week, and `kind` stands for a group of like jobs.
 """
 
-Rows = dict[str, list[tuple[object, ...]]]
-
 _TYPES = {"int": "BIGINT", "real": "DOUBLE", "flag": "BOOLEAN", "time": "TIMESTAMP", "": "VARCHAR", "list": "VARCHAR[]"}
 _SENDER = "sender sender_is_claim:flag"
 

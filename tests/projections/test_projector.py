@@ -20,6 +20,7 @@ from fairlog.projections import manifest, projection, projector, store
 from fairlog.projections.manifest import Manifest, folder_of
 from fairlog.projections.projector import catch_up, database_path, serve
 from fairlog.projections.query import Session, run_sql
+from fairlog.projections.recording import recorder
 from fairlog.projections.schema import definitions
 from fairlog.scheduler import snapshot
 from fairlog.scheduler.service import Scheduler
@@ -53,6 +54,11 @@ def test_cycle_by_cycle_with_compaction_settling_and_snapshots_gives_the_same(ri
     with Session(written.log) as session:
         query = "SELECT name FROM jobs WHERE finished_at IS NOT NULL"
         assert [session.run(query, until_cycle=cycle).num_rows for cycle in (7, 8, None)] == [0, 1, 4]
+
+
+def test_packing_rows_in_the_middle_of_cycles_gives_the_same(right, tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "PACK_EVENTS", 2)
+    assert everything(story(tmp_path).log) == right
 
 
 def settled_views(manifest, cycle):

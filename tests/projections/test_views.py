@@ -158,7 +158,7 @@ def test_a_recorder_that_resumes_from_a_snapshot_at_every_cycle_writes_the_same_
                     recorder.end_cycle(step)
                     if more := afresh:
                         break
-            rows.update(repr((table, row)) for table, each in recorder.rows.items() for row in each)
+            rows.update(repr((table, row)) for table, each in recorder.rows.take().items() for row in each.to_pylist())
             start, position = (snapshot.restore(snapshot.dump(follower.state)), follower.cursor), recorder.position
         return rows
 

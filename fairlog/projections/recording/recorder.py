@@ -6,14 +6,15 @@ from fairlog.events.history import Step
 from fairlog.events.records import ORIGIN_BITS, Batch
 from fairlog.events.specs import array_name, in_user_units, unpack_payload
 from fairlog.projections.recording.readable import EVENT_KINDS, Columns, amount_columns, in_units, kind_of, to_json
+from fairlog.projections.recording.rows import Rows
 from fairlog.projections.recording.settings import changed_keys, changed_queues
 from fairlog.projections.recording.shares import Shares
-from fairlog.projections.tables import TABLES, Rows
 from fairlog.scheduler.model.jobs import RETURNING, SUBMISSION_MASK, SUBMISSION_STEP, Job, Pod, Template
 from fairlog.scheduler.model.nodes import Node
 from fairlog.scheduler.observer import Observer
 from fairlog.scheduler.state import HOUR_MS, State
 
+PACK_EVENTS = 1024  # see `Rows.pack`
 SUBMITTED, STARTED, REJECTED = map(tag_of, [inputs.JobSubmitted, inputs.PodStarted, inputs.InputRejected])
 WAITING, PREEMPTED = tag_of(decisions.JobsWaiting), tag_of(decisions.JobPreempted)
 # These change what a job waits for, though not its state.
@@ -27,10 +28,10 @@ def _number(job: Job) -> int:
 class Recorder(Observer):
     def __init__(self, state: State, position: int) -> None:
         """Goes on from the state's cycle, whose last event had this position."""
-        self.rows: Rows = {table: [] for table in TABLES}
+        self.rows = Rows()
         self.position = position
         self._state = state
-        self._events = self.rows["events"]
+        self._events = self.rows.new["events"]
         self._shares = Shares(state, self.rows)
         self._settings = state.settings
         self._queues = state.settings.queues if state.cycle else {}
@@ -83,16 +84,16 @@ class Recorder(Observer):
     def pod_leased(self, pod: Pod) -> None:
         job, node = pod.job, pod.node
         head = (self._state.cycle, pod.leased_at, _number(job), job.id, pod.lease, len(job.pods) == 1, pod.index)
-        self.rows["pod_leases"].append(
+        self.rows.new["pod_leases"].append(
             (*head, pod.device, node.name, node.pool.name, *kind_of(job.template.packed).pods[pod.task])
         )
 
     def pod_started(self, pod: Pod) -> None:
-        self.rows["pod_starts"].append((self._state.cycle, max(self._time, pod.leased_at), _number(pod.job), pod.lease))
+        self.rows.new["pod_starts"].append((self._state.cycle, max(self._time, pod.leased_at), _number(pod.job), pod.lease))
 
     def pod_ended(self, pod: Pod, outcome: str, exit_code: int | None, message: str) -> None:
         head = (self._state.cycle, max(self._time, pod.leased_at), self.position, _number(pod.job), pod.lease)
-        self.rows["pod_ends"].append((*head, pod.stopping or None, outcome, exit_code, message or None))
+        self.rows.new["pod_ends"].append((*head, pod.stopping or None, outcome, exit_code, message or None))
         if pod.job.phase == RETURNING and not pod.job.pods:
             self._changed.setdefault(pod.job)
 
@@ -112,7 +113,7 @@ class Recorder(Observer):
 
     def end_cycle(self, step: Step) -> None:
         """Call it once the step is applied. A job gets one row a cycle, for where the cycle left it."""
-        state, changes = self._state, self.rows["job_changes"]
+        state, changes = self._state, self.rows.new["job_changes"]
         cycle, now = state.cycle, state.now
         for job, reason in self._changed.items():
             template = job.template
@@ -131,11 +132,11 @@ class Recorder(Observer):
             self._shares.record()
         decided, first = len(step.cycle.decisions), self._cycle_start + 1
         counts = self.position - self._cycle_start - decided, decided
-        self.rows["cycles"].append((cycle, now, first, *counts, step.cycle.policy_version, step.cursor.hash.hex()))
+        self.rows.new["cycles"].append((cycle, now, first, *counts, step.cycle.policy_version, step.cursor.hash.hex()))
         self._cycle_start, self._refusals, self._starts = self.position, 0, 0
 
     def _add(self, table: str, *columns: object) -> None:
-        self.rows[table].append((self._state.cycle, self._state.now, self.position, *columns))
+        self.rows.new[table].append((self._state.cycle, self._state.now, self.position, *columns))
 
     def _note_event(self, row: Row, time_ms: int, is_decision: bool) -> None:
         name, version, job_at, detail = EVENT_KINDS[row[-1]]
@@ -144,13 +145,15 @@ class Recorder(Observer):
         self.position = position = self.position + 1
         cycle, described = self._state.cycle, to_json(detail(row))
         self._events.append((cycle, time_ms, position, name, version, is_decision, sender, is_claim, job_id, described))
+        if not position % PACK_EVENTS:
+            self.rows.pack()
 
     def _note_submission(self, number: int, row: Row) -> None:
         job_id, name, packed, packed_payload, priority, client_id, depends_on, job_set, labels, _ = row
         payload = unpack_payload(packed_payload) if packed_payload else {}
         head = (self._state.cycle, self._time, number, job_id, name or None, *self._sender, priority, client_id or None)
         described = (job_set or None, to_json(dict(labels)), depends_on, payload.get("command"), payload.get("image"))
-        self.rows["submissions"].append(head + described + (array_name(name, payload),) + kind_of(packed).job)
+        self.rows.new["submissions"].append(head + described + (array_name(name, payload),) + kind_of(packed).job)
 
     def _note_refusal(self) -> None:
         """`apply` refused the last input."""
@@ -167,7 +170,7 @@ class Recorder(Observer):
         if row[-1] == SUBMITTED:
             self._note_submission(-self.position, row)
             fate: Columns = (kind_of(row[2]).key, "rejected", "rejected", reason, row[4])
-            self.rows["job_changes"].append((state.cycle, state.now, -self.position, job_id, *fate))
+            self.rows.new["job_changes"].append((state.cycle, state.now, -self.position, job_id, *fate))
 
     def _note_preemption(self, event: decisions.JobPreempted) -> None:
         state = self._state
@@ -194,5 +197,5 @@ class Recorder(Observer):
                 self._explained.remove(template)
                 # Like jobs that came after the last had left have a new template, whose reason counts.
                 rows.setdefault(template.packed, (*head, None, None, None, None))
-        self.rows["wait_reasons"] += rows.values()
+        self.rows.new["wait_reasons"] += rows.values()
         self._reexplained.clear()

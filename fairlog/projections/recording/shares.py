@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from fairlog.projections.recording.readable import amount_columns
-from fairlog.projections.tables import Rows
+from fairlog.projections.recording.rows import Rows
 from fairlog.scheduler.actions.fair_share import divide
 from fairlog.scheduler.model.pools import Pool
 from fairlog.scheduler.state import State
@@ -17,7 +17,7 @@ class Shares:
     """What it remembers follows from the state alone, so a projector that resumes writes the same rows."""
 
     def __init__(self, state: State, rows: Rows) -> None:
-        self._state, self._shares, self._usage = state, rows["shares"], rows["pool_usage"]
+        self._state, self._shares, self._usage = state, rows.new["shares"], rows.new["pool_usage"]
         self._columns = lru_cache(maxsize=8192)(lambda vector: amount_columns(state.lanes.unpack(vector)))
         self._standings = {name: self._measure(pool) for name, pool in state.pools.items()}
         self._totals = {name: _totals(pool) for name, pool in state.pools.items()}
