@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 
 from fairlog.projections.manifest import DATABASE, MANIFEST, Manifest, Segment, stamp
 from fairlog.projections.schema import definitions, latest, literal
-from fairlog.projections.tables import JOB_TABLES, SERIES
+from fairlog.projections.tables import JOB_TABLES, SERIES, VARIED
 
 GRACE_S = 900  # for which a replaced segment stays, so that queries which name it can finish
 MERGE_AT = 8  # segments
@@ -85,8 +85,9 @@ def _to_merge(segments: list[Segment], rows: int) -> list[Segment]:
 
 def _write(manifest: Manifest, table: str, rows: pa.Table) -> Segment:
     file = _new_file(manifest, table)
+    repeating = [name for name in rows.column_names if name not in VARIED]
     with file.open("wb") as sink:
-        pq.write_table(rows, sink, compression="zstd", row_group_size=122_880)
+        pq.write_table(rows, sink, compression="zstd", row_group_size=122_880, use_dictionary=repeating)
     return _segment(table, file, len(rows))
 
 

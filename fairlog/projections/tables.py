@@ -43,6 +43,9 @@ JOB_TABLES = ("submissions", "job_changes", "pod_leases", "pod_starts", "pod_end
 # A row of these holds until the next with the same key. Table -> its view, and that key.
 SERIES = {"shares": ("queue_shares", "pool, queue"), "pool_usage": ("pool_usage", "pool")}
 
+# Columns whose values seldom repeat, so that Parquet would build a dictionary of them in vain.
+VARIED = frozenset(("cycle", "time", "position", "job", "job_id", "name", "hash", "detail"))
+
 # Table -> column -> its SQL type.
 TABLES: dict[str, dict[str, str]] = {
     table: {
