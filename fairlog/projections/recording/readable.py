@@ -3,20 +3,27 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, get_type_hints
 
 from orjson import Fragment, dumps
 
 from fairlog.events import decisions, inputs
-from fairlog.events.catalog import EVENT_TYPES, Row, tag_of
-from fairlog.events.specs import CPU, GPU, MAX_AMOUNT, MEMORY, Amounts, JobSpec, Selector, in_user_units
+from fairlog.events.catalog import EVENT_TYPES, Row
+from fairlog.events.specs import CPU, GPU, MAX_AMOUNT, MEMORY, Amounts, JobSpec, Labels, Selector, in_user_units
 
 Columns = tuple[Any, ...]
+Fields = dict[str, Any]
 
 
 def to_json(value: object) -> str:
     return dumps(value).decode()  # as bytes, each result would keep a buffer of 4 kB
+
+
+@lru_cache(maxsize=1024)
+def labels_json(labels: Labels) -> str:
+    return to_json(dict(labels))
 
 
 def in_units(amounts: Amounts) -> dict[str, int | float]:
@@ -54,7 +61,8 @@ _BY_NAME: dict[str, Callable[[Any], object]] = {
 }
 
 
-class Kind(NamedTuple):
+@dataclass(frozen=True, slots=True)  # whose fields are quicker to read than a named tuple's
+class Kind:
     """What like jobs have in common, ready to go into rows."""
 
     key: int
@@ -87,31 +95,28 @@ def kind_of(packed: bytes) -> Kind:
     )
 
 
-def _submitted(row: Row) -> dict[str, Any]:
+def _submitted(values: Row) -> str:
     """The payload is left out, because it holds the environment."""
-    _, name, packed, _, priority, client_id, depends_on, job_set, labels, _ = row
+    name, packed, _, priority, client_id, depends_on, job_set, labels, _ = values
     detail = {"name": name, "priority": priority, "spec": kind_of(packed).detail}
     if client_id or depends_on or job_set or labels:
         detail |= _given({"client_id": client_id, "depends_on": depends_on, "job_set": job_set, "labels": labels})
-    return detail
+    return to_json(detail)
 
 
-def _leased(row: Row) -> dict[str, Any]:
-    return {"pods": [{"lease": a, "task": b, "index": c, "node": d} for a, b, c, d in row[1]]}
+def _leased(fields: Fields) -> Fields:
+    return {"pods": [{"lease": a, "task": b, "index": c, "node": d} for a, b, c, d in fields["pods"]]}
 
 
-def _spots(row: Row) -> dict[str, Any]:
-    detail = dict(zip(EVENT_TYPES[row[-1]].layout._fields[1:-1], row[1:], strict=False))
-    return detail | {"pods": [{"task": task, "node": node} for task, node in detail["pods"]]}
+def _spots(fields: Fields) -> Fields:
+    return fields | {"pods": [{"task": task, "node": node} for task, node in fields["pods"]]}
 
 
-def _waiting(row: Row) -> dict[str, Any]:
-    _, rule, resource, shortfall, subject, _ = row
-    return {"rule": rule, "resource": resource, "shortfall": in_user_units(resource, shortfall), "subject": subject}
+def _waiting(fields: Fields) -> Fields:
+    return fields | {"shortfall": in_user_units(fields["resource"], fields["shortfall"])}
 
 
-_SPECIAL: dict[object, Callable[[Row], dict[str, Any]]] = {
-    inputs.JobSubmitted: _submitted,
+_SPECIAL: dict[object, Callable[[Fields], Fields]] = {
     inputs.PodsAdopted: _spots,
     decisions.JobLeased: _leased,
     decisions.JobsWaiting: _waiting,
@@ -120,26 +125,33 @@ _SPECIAL: dict[object, Callable[[Row], dict[str, Any]]] = {
 }
 
 
-def _detail_of(layout: Any) -> Callable[[Row], dict[str, Any]]:
-    start = int(layout._fields[0] == "job_id")  # which has a column of its own
-    fields = layout._fields[start:-1]
-    if layout in _SPECIAL:
-        return _SPECIAL[layout]
-    if _BY_NAME.keys() & fields:
-        return lambda row: named(dict(zip(fields, row[start:], strict=False)))
-    return lambda row: dict(zip(fields, row[start:]))  # noqa: B905 (the keyword would double its cost)
+def _describer(layout: Any, start: int) -> Callable[[Row], str]:
+    if layout is inputs.JobSubmitted:
+        return _submitted
+    names = layout._fields[start:-1]
+    show = _SPECIAL.get(layout, named if _BY_NAME.keys() & names else dict)
+
+    def describe(values: Row) -> str:
+        return to_json(show(dict(zip(names, values))))  # noqa: B905 (the keyword would double its cost)
+
+    # Most jobs start and end in the same few words. Floats are left out, because a cache takes 1.0 for 1.
+    repeats = start and float not in get_type_hints(layout).values()
+    return lru_cache(maxsize=512)(describe) if repeats else describe
 
 
-class EventKind(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class EventKind:
     name: str
     version: int
     job_at: int | None  # which field names its job
-    detail: Callable[[Row], dict[str, Any]]
+    detail_at: int  # the first field of its detail; a job's id before it has a column of its own
+    describe: Callable[[Row], str]  # those fields as JSON
 
 
-EVENT_KINDS = {
-    tag_of(layout): EventKind(
-        name, version, layout._fields.index("job_id") if "job_id" in layout._fields else None, _detail_of(layout)
-    )
-    for name, version, layout in EVENT_TYPES.values()
-}
+def _event_kind(name: str, version: int, layout: Any) -> EventKind:
+    job_at = layout._fields.index("job_id") if "job_id" in layout._fields else None
+    detail_at = 1 if job_at == 0 else 0
+    return EventKind(name, version, job_at, detail_at, _describer(layout, detail_at))
+
+
+EVENT_KINDS = {tag: _event_kind(*each) for tag, each in EVENT_TYPES.items()}

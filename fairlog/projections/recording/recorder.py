@@ -5,7 +5,15 @@ from fairlog.events.catalog import Row, tag_of
 from fairlog.events.history import Step
 from fairlog.events.records import ORIGIN_BITS, Batch
 from fairlog.events.specs import array_name, in_user_units, unpack_payload
-from fairlog.projections.recording.readable import EVENT_KINDS, Columns, amount_columns, in_units, kind_of, to_json
+from fairlog.projections.recording.readable import (
+    EVENT_KINDS,
+    Columns,
+    amount_columns,
+    in_units,
+    kind_of,
+    labels_json,
+    to_json,
+)
 from fairlog.projections.recording.rows import Rows
 from fairlog.projections.recording.settings import changed_keys, changed_queues
 from fairlog.projections.recording.shares import Shares
@@ -23,6 +31,10 @@ PHASE_CHANGES = frozenset(map(tag_of, [decisions.RoomHeld, decisions.HoldRelease
 
 def _number(job: Job) -> int:
     return (job.rank & SUBMISSION_MASK) // SUBMISSION_STEP
+
+
+def _party(job: Job) -> Columns:
+    return _number(job), job.id, job.template.spec.queue
 
 
 class Recorder(Observer):
@@ -51,11 +63,11 @@ class Recorder(Observer):
         state = self._state
         if len(state.refusals) != self._refusals:
             self._note_refusal()
-        self._input, self._time = (batch, index), min(batch.time_ms, state.now)
+        time_ms, row = batch.time_ms, batch.events[index]
+        self._input, self._time = (batch, index), time_ms if time_ms < state.now else state.now
         self._sender = batch.senders[index] or None, batch.source != ""
-        row = batch.events[index]
         self._starts += row[-1] == STARTED
-        self._note_event(row, batch.time_ms, False)
+        self._note_event(row, time_ms, False)
 
     def decision_read(self, row: Row) -> None:
         state, tag = self._state, row[-1]
@@ -89,10 +101,10 @@ class Recorder(Observer):
         )
 
     def pod_started(self, pod: Pod) -> None:
-        self.rows.new["pod_starts"].append((self._state.cycle, max(self._time, pod.leased_at), _number(pod.job), pod.lease))
+        self.rows.new["pod_starts"].append((self._state.cycle, self._time_for(pod), _number(pod.job), pod.lease))
 
     def pod_ended(self, pod: Pod, outcome: str, exit_code: int | None, message: str) -> None:
-        head = (self._state.cycle, max(self._time, pod.leased_at), self.position, _number(pod.job), pod.lease)
+        head = (self._state.cycle, self._time_for(pod), self.position, _number(pod.job), pod.lease)
         self.rows.new["pod_ends"].append((*head, pod.stopping or None, outcome, exit_code, message or None))
         if pod.job.phase == RETURNING and not pod.job.pods:
             self._changed.setdefault(pod.job)
@@ -100,7 +112,7 @@ class Recorder(Observer):
     def node_changed(self, node: Node, removed: bool) -> None:
         report = node.report
         status = "removed" if removed else "ready" if node.open else "silent" if node.uncordoned else "cordoned"
-        described = to_json(in_units(report.resources)), to_json(dict(report.labels)), to_json(report.taints)
+        described = to_json(in_units(report.resources)), labels_json(report.labels), to_json(report.taints)
         amounts = amount_columns(dict(report.resources))
         self._add(
             "node_changes", node.name, status, report.pool, node.executor or None, *described, *self._sender, *amounts
@@ -135,16 +147,21 @@ class Recorder(Observer):
         self.rows.new["cycles"].append((cycle, now, first, *counts, step.cycle.policy_version, step.cursor.hash.hex()))
         self._cycle_start, self._refusals, self._starts = self.position, 0, 0
 
+    def _time_for(self, pod: Pod) -> int:
+        """Of the event in hand, but never before the lease."""
+        return self._time if self._time > pod.leased_at else pod.leased_at
+
     def _add(self, table: str, *columns: object) -> None:
         self.rows.new[table].append((self._state.cycle, self._state.now, self.position, *columns))
 
     def _note_event(self, row: Row, time_ms: int, is_decision: bool) -> None:
-        name, version, job_at, detail = EVENT_KINDS[row[-1]]
-        job_id = None if job_at is None else row[job_at] or None
-        sender, is_claim = self._sender
+        kind, (sender, is_claim) = EVENT_KINDS[row[-1]], self._sender
+        job_id = None if kind.job_at is None else row[kind.job_at] or None
         self.position = position = self.position + 1
-        cycle, described = self._state.cycle, to_json(detail(row))
-        self._events.append((cycle, time_ms, position, name, version, is_decision, sender, is_claim, job_id, described))
+        cycle, detail = self._state.cycle, kind.describe(row[kind.detail_at :])
+        self._events.append(
+            (cycle, time_ms, position, kind.name, kind.version, is_decision, sender, is_claim, job_id, detail)
+        )
         if not position % PACK_EVENTS:
             self.rows.pack()
 
@@ -152,7 +169,7 @@ class Recorder(Observer):
         job_id, name, packed, packed_payload, priority, client_id, depends_on, job_set, labels, _ = row
         payload = unpack_payload(packed_payload) if packed_payload else {}
         head = (self._state.cycle, self._time, number, job_id, name or None, *self._sender, priority, client_id or None)
-        described = (job_set or None, to_json(dict(labels)), depends_on, payload.get("command"), payload.get("image"))
+        described = (job_set or None, labels_json(labels), depends_on, payload.get("command"), payload.get("image"))
         self.rows.new["submissions"].append(head + described + (array_name(name, payload),) + kind_of(packed).job)
 
     def _note_refusal(self) -> None:
@@ -175,13 +192,15 @@ class Recorder(Observer):
     def _note_preemption(self, event: decisions.JobPreempted) -> None:
         state = self._state
         victim, claimant = state.jobs[event.job_id], state.jobs[event.claimant_id]
-        tasks, pods = kind_of(victim.template.packed).pods, [victim.pods[lease] for lease in event.leases]
-        gpus = sum(tasks[pod.task][-1] for pod in pods)
-        gpu_hours = sum(tasks[pod.task][-1] * (state.now - pod.leased_at) for pod in pods) / HOUR_MS
-        jobs = (each for job in (victim, claimant) for each in (_number(job), job.id, job.template.spec.queue))
+        tasks, gpus, gpu_ms = kind_of(victim.template.packed).pods, 0.0, 0.0
+        for lease in event.leases:
+            pod = victim.pods[lease]
+            gpus += tasks[pod.task][-1]
+            gpu_ms += tasks[pod.task][-1] * (state.now - pod.leased_at)
+        taken = len(event.leases), gpus, gpu_ms / HOUR_MS, event.whole
         sides = event.victim_side or None, event.claimant_side or None, event.victim_value, event.claimant_value
         fair_share = event.fair_share if event.rule == "fair_share" else None
-        self._add("preemptions", *jobs, len(pods), gpus, gpu_hours, event.whole, event.rule, *sides, fair_share)
+        self._add("preemptions", *_party(victim), *_party(claimant), *taken, event.rule, *sides, fair_share)
 
     def _note_wait_reasons(self) -> None:
         """A row without a rule says that no such job waits any more."""
