@@ -1,25 +1,24 @@
 """preempt and reclaim: the search for victims whose room lets a job's whole minimum start."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from fairlog.scheduler.actions.clearing import Amounts, Clearing
-from fairlog.scheduler.actions.donors import Entry
 from fairlog.scheduler.actions.eviction_rules import EvictionRules
 from fairlog.scheduler.actions.placement import Plan, Rooms, Spots, domains, find_spots, task_orders
 from fairlog.scheduler.actions.victims import Victims
-from fairlog.scheduler.model.jobs import PRIORITY_SHIFT, Job, Pod, Shape
+from fairlog.scheduler.actions.walk import Donor, donors_in_order, pods_of
+from fairlog.scheduler.model.jobs import PRIORITY_SHIFT, Pod, Shape
 from fairlog.scheduler.model.nodes import Node
-from fairlog.scheduler.model.pools import Account, Meter, Seat
+from fairlog.scheduler.model.pools import Meter, Seat
 from fairlog.scheduler.model.room import FEW, RoomIndex
-from fairlog.scheduler.model.vectors import BELOW_DEVICES, TIE_BITS
+from fairlog.scheduler.model.vectors import TIE_BITS
 from fairlog.scheduler.state import State
 
 # After this many nodes on which only the shares stood in the way, a reclaim looks for lone victims only.
 MAX_REFUSALS = 4
 LONG_WALK = 100  # pods; the round's later searches go on from where such a one ended
 MAX_SECOND_TRIES = 8  # for one claimant
-Donor = tuple[Seat, bool, int]  # whether its surplus pods are meant, and the lanes of which a victim must hold one
 
 
 class Claim:
@@ -29,8 +28,8 @@ class Claim:
     """
 
     __slots__ = (
-        "_barred", "_ceiling", "_crowded_out", "_index", "_is_lone", "_reach", "_refusals", "_rooms", "_rules",
-        "_state", "_wasteful_above", "spots", "victims",
+        "_barred", "_crowded_out", "_index", "_is_lone", "_reach", "_refusals", "_rooms", "_rules", "_state", "spots",
+        "victims",
     )  # fmt: skip
     spots: Spots
     victims: Victims
@@ -39,20 +38,17 @@ class Claim:
         self, state: State, rules: EvictionRules, index: RoomIndex, rooms: Rooms, barred: Collection[Pod]
     ) -> None:
         self._state, self._rules, self._index, self._rooms, self._barred = state, rules, index, rooms, barred
-        self._ceiling: int | None = None  # the highest class whose whole jobs may go; None for surplus pods only
         self._reach: dict[Seat | None, int] = {}
         self._refusals = 0
         self._crowded_out: list[Pod] = []  # in the last attempt
         # One pod that only room keeps out has tried every node as it is, so only its victims' nodes can take it.
         self._is_lone = rules.group.pods == 1 and not rules.seat.caps
-        # In a namespace and job priority, jobs with more devices than the claimant asks for go last.
-        self._wasteful_above = rules.group.need.amount | BELOW_DEVICES
 
     def search(self, may_reclaim: bool) -> bool:
         rules = self._rules
         claimant = (rules.seat.priority, rules.group.surplus, rules.preempts, may_reclaim, bool(rules.guarantors))
         for step in (steps := rules.donors.steps(*claimant)):
-            rules.reclaims, rules.spares_within, self._ceiling = step
+            rules.reclaims, rules.spares_within, rules.highest_class = step
             if self._attempt():
                 return True
         return bool(steps and rules.donors.second_tries) and self._try_other_starts()
@@ -74,7 +70,7 @@ class Claim:
                 if self._attempt(start):
                     return True
             self._begin(None)
-            if all(self.victims.take(pod, self._ceiling) for pod in start):
+            if all(map(self.victims.take, start)):
                 largest = sorted(self._crowded_out, key=lambda pod: -pod.job.template.need.amount)
                 jobs = {pod.job: pod for pod in (*largest, *self._own_side()) if pod not in self.victims.pods}
                 starts += [(*start, pod) for pod in islice(jobs.values(), MAX_SECOND_TRIES)]
@@ -90,8 +86,12 @@ class Claim:
         if not self._has_own_side():
             return ()
         top = self._rules.seat.account.path[0]
-        own = (donor for donor in self._donors_in_order() if donor[0].account.path[0] is top)
-        return islice((pod for donor in own for pod in self._pods_of(donor)), 2)
+        return islice(self._pods(lambda seat: seat.account.path[0] is top), 2)
+
+    def _pods(self, wanted: Callable[[Seat], bool]) -> Iterator[Pod]:
+        for donor in donors_in_order(self._rules, self.victims):
+            if wanted(donor[0]):
+                yield from pods_of(self._rules, self.victims, donor)
 
     def _begin(self, within: Collection[Node] | None) -> Plan:
         plan = Plan(self._index, dict(self._rooms), within)
@@ -104,7 +104,7 @@ class Claim:
         if len(found) < 2:
             return found
         self._begin(None)
-        first = next((pod.node for donor in self._donors_in_order() for pod in self._pods_of(donor)), None)
+        first = next((pod.node for pod in self._pods(lambda _: True)), None)
         index = self._index
         return sorted(filter(None, found), key=lambda nodes: (-(index.room_in(nodes) >> TIE_BITS), first not in nodes))
 
@@ -115,7 +115,7 @@ class Claim:
             for tasks in task_orders(rules.group):
                 plan = self._begin(within)
                 self.victims.crowded_out = self._crowded_out
-                if start and not all(self.victims.take(pod, self._ceiling) for pod in start):
+                if start and not all(map(self.victims.take, start)):
                     return False
                 if rules.seat.caps and not all(map(self._relieve, rules.seat.caps)):
                     return False
@@ -136,12 +136,11 @@ class Claim:
         if self._has_headroom(cap):
             return True
         need, victims, lanes = self._rules.group.need, self.victims, self._state.lanes
-        donors = (donor for donor in self._donors_in_order() if cap in donor[0].meters)
-        for pod in (pod for donor in donors for pod in self._pods_of(donor)):
+        for pod in self._pods(lambda seat: cap in seat.meters):
             headroom = cap.limit - cap.use - cap.stuck + victims.gone.get(cap, 0)
             lacking = ~(headroom + need.probe) & need.asked & cap.limited
             helps = lacking & lanes.nonzero(pod.job.template.shapes[pod.task].charge)
-            if helps and victims.take(pod, self._ceiling) and self._has_headroom(cap):
+            if helps and victims.take(pod) and self._has_headroom(cap):
                 return True
         return False
 
@@ -153,7 +152,7 @@ class Claim:
         self._refusals = 0
         while count:
             mark = len(victims.chosen)
-            for donor in self._donors_in_order():
+            for donor in donors_in_order(self._rules, self.victims):
                 if node := self._free_a_node(donor, shape, tried):
                     break
             else:
@@ -164,17 +163,17 @@ class Claim:
         return True
 
     def _free_a_node(self, donor: Donor, shape: Shape, tried: set[tuple[Node, int, int]]) -> Node | None:
-        victims, plan, donors = self.victims, self.victims.plan, self._rules.donors
+        rules, victims, plan, donors = self._rules, self.victims, self.victims.plan, self._rules.donors
         probe, asked, rooms, allowed = shape.probe, shape.asked, plan.rooms, shape.constraint.nodes
         few = plan.within or (allowed if len(allowed) * FEW < len(self._index.key_of) else None)
         lone_only, refused, running = False, None, donor[0].running
-        for passed, pod in enumerate(self._pods_of(donor, few)):  # noqa: B007
+        for passed, pod in enumerate(pods_of(rules, victims, donor, few)):  # noqa: B007
             node, job = pod.node, pod.job
             room = rooms[node] if node in rooms else node.free + node.stopping
             alone = (room + job.template.shapes[pod.task].amount + probe) & asked == asked
             if alone and refused != (job, pod.task) and plan.suits(node, shape):
                 mark = len(victims.chosen)
-                if not victims.take(pod, self._ceiling):
+                if not victims.take(pod):
                     refused = (job, pod.task)
                 elif not node.devices or shape.fits(rooms[node]):
                     break
@@ -186,7 +185,7 @@ class Claim:
                 if not any(shape.fits(each + largest) for each in (*self._index.ceilings.rooms, *rooms.values())):
                     return None
                 continue
-            most = self._wasteful_above if job.template.need.amount <= self._wasteful_above else donors.any_amount
+            most = rules.wasteful_above if job.template.need.amount <= rules.wasteful_above else donors.any_amount
             amount, pods = donors.open_on(node, most)
             band = job.rank >> PRIORITY_SHIFT
             if (room + amount + probe) & asked == asked and (node, most, band) not in tried:
@@ -198,7 +197,7 @@ class Claim:
         else:
             return None
         if passed > LONG_WALK and not few:
-            donors.bookmark(donor[0], (donor[2], self._wasteful_above), job)
+            donors.bookmark(donor[0], (donor[2], rules.wasteful_above), job)
         return node
 
     def _clear(self, node: Node, pods: list[Pod], shape: Shape, room: int) -> bool:
@@ -211,7 +210,7 @@ class Claim:
                 amounts[pod] = template.shapes[pod.task].amount
         if not shape.fits(room + sum(amounts.values())):
             return False
-        if Clearing(self._rules, victims, self._ceiling, self._wasteful_above).clear(node, shape, amounts, room):
+        if Clearing(self._rules, victims).clear(node, shape, amounts, room):
             return True
         self._refusals += self._rules.reclaims
         return False
@@ -220,53 +219,6 @@ class Claim:
         assert seat
         lanes = self._reach[seat] = self._rules.reach(seat, True) if seat in self._rules.donors.seats else 0
         return lanes
-
-    def _donors_in_order(self) -> Iterator[Donor]:
-        rules = self._rules
-        for surplus in (True, False) if rules.donors.growing else (False,):
-            for priority in rules.donors.priorities:
-                if not surplus and (self._ceiling is None or priority > self._ceiling):
-                    return
-                for seat in self._seats_in_order(rules.seat.pool.root, priority):
-                    if lanes := rules.reach(seat, surplus):
-                        yield seat, surplus, lanes
-
-    def _pods_of(self, donor: Donor, on: Collection[Node] | None = None) -> Iterator[Pod]:
-        seat, surplus, lanes = donor
-        victims, donors = self.victims, self._rules.donors
-        if on or surplus:
-            jobs: Iterable[Job] = reversed(donors.jobs_on(on).get(seat, ()) if on else seat.growing)
-        else:
-            jobs = donors.latest_first(seat, (lanes, self._wasteful_above))
-        for job in _wasteful_last(jobs, lanes, self._wasteful_above):
-            for pod in reversed(job.pods.values()):
-                if victims.is_open(pod) and not (surplus and victims.spare(job, pod.task) <= 0):
-                    yield pod
-
-    def _seats_in_order(self, parent: Account, priority: int) -> Iterator[Seat]:
-        for _, _, _, account in self._ranking(parent, priority):
-            while len(account.children) == 1:
-                (account,) = account.children.values()
-            if account.children:
-                yield from self._seats_in_order(account, priority)
-            for seat in account.seats:
-                if seat.priority == priority and seat in self._rules.donors.seats:
-                    yield seat
-
-    def _ranking(self, parent: Account, priority: int) -> list[Entry]:
-        """Its children that may have victims of that class, as they stand without the victims so far."""
-        rules, depth = self._rules, len(parent.path)
-        ranking, own = rules.donors.ranking(parent), rules.seat.account.path
-        if len(ranking) > 1:
-            outranks = rules.preempts and (priority < rules.seat.priority or rules.donors.growing)
-            if not outranks and not rules.guarantors and depth < len(own) and own[depth].parent is parent:
-                ranking = rules.donors.above(parent, rules.claimant_level(depth), own[depth])
-            if self.victims.chosen:
-                return sorted(ranking, key=self._less_level)
-        return ranking
-
-    def _less_level(self, entry: Entry) -> float:
-        return -self.victims.level(entry[-1])
 
     def _spare_needless(self) -> bool:
         """Lets go of each victim without which the job still fits, the last chosen first. The rest must still pass."""
@@ -295,18 +247,3 @@ class Claim:
             else:
                 victims.count(victim, 1)
         return len(victims.chosen) == chosen or victims.all_pass()
-
-
-def _wasteful_last(jobs: Iterable[Job], lanes: int, most: int) -> Iterator[Job]:
-    """Those that hold one of the lanes. In each job priority, those that need more than `most` come last."""
-    last: list[Job] = []
-    for job in jobs:
-        if lanes & job.template.holds:
-            if last and job.rank >> PRIORITY_SHIFT != last[0].rank >> PRIORITY_SHIFT:
-                yield from last
-                last = []
-            if job.template.need.amount > most:
-                last.append(job)
-            else:
-                yield job
-    yield from last

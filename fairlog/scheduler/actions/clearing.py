@@ -12,10 +12,10 @@ Amounts = dict[Pod, int]  # what each takes of its node
 
 
 class Clearing:
-    __slots__ = ("_ceiling", "_rules", "_victims", "_wasteful_above")
+    __slots__ = ("_rules", "_victims")
 
-    def __init__(self, rules: EvictionRules, victims: Victims, ceiling: int | None, wasteful_above: int) -> None:
-        self._rules, self._victims, self._ceiling, self._wasteful_above = rules, victims, ceiling, wasteful_above
+    def __init__(self, rules: EvictionRules, victims: Victims) -> None:
+        self._rules, self._victims = rules, victims
 
     def clear(self, node: Node, shape: Shape, amounts: Amounts, room: int) -> bool:
         """Adds enough of these pods to the victims, or none."""
@@ -39,7 +39,7 @@ class Clearing:
             if not (lacking := ~room & asked):
                 return True
             del left[pod := choose(pod for pod in left if lacking & pod.job.template.shapes[pod.task].asked)]
-            if victims.take(pod, self._ceiling):
+            if victims.take(pod):
                 if len(pod.job.pods) > 1:
                     left = {each: amount for each, amount in left.items() if each not in victims.pods}
             elif pod.job.seat and victims.gone.get(pod.job.seat.account) and len(pod.job.pods) == 1:
@@ -63,7 +63,7 @@ class Clearing:
 
     def _in_order(self, amounts: Amounts) -> Amounts:
         """As they go if they are of one seat."""
-        most = self._wasteful_above
+        most = self._rules.wasteful_above
         keyed = [
             (pod.job.rank >> PRIORITY_SHIFT, pod.job.template.need.amount <= most, pod.job.rank, pod.lease, pod)
             for pod in amounts

@@ -4,7 +4,7 @@ from fairlog.scheduler.actions.donors import TOLERANCE, Donors
 from fairlog.scheduler.actions.guarantees import counting, guarantors, is_within, shelters
 from fairlog.scheduler.model.lines import Group
 from fairlog.scheduler.model.pools import Account, Meter, Seat
-from fairlog.scheduler.model.vectors import BIAS, LANE_MASK, PLENTY, SIGN_BIT, Ask, Lanes, whole_lanes
+from fairlog.scheduler.model.vectors import BELOW_DEVICES, BIAS, LANE_MASK, PLENTY, SIGN_BIT, Ask, Lanes, whole_lanes
 
 Verdict = tuple[str, str, str, float, float, float]  # as in `JobPreempted`, from `rule` on
 ANY_LANE = -1
@@ -13,8 +13,8 @@ Gone = dict[Meter, int]  # what the victims take off each meter
 
 class EvictionRules:
     __slots__ = (
-        "_excesses", "donors", "gone", "group", "guarantors", "lanes", "levels", "preempts", "reclaims", "seat",
-        "spares_within",
+        "_excesses", "donors", "gone", "group", "guarantors", "highest_class", "lanes", "levels", "preempts",
+        "reclaims", "seat", "spares_within", "wasteful_above",
     )  # fmt: skip
 
     def __init__(self, lanes: Lanes, donors: Donors, seat: Seat, group: Group, preempts: bool) -> None:
@@ -23,9 +23,12 @@ class EvictionRules:
         self.levels: dict[Account, float] = {}  # the claimant's, with its job
         self._excesses: dict[Seat, tuple[int, int]] = {}  # the lane, and the amount
         self.gone: Gone = {}  # for the set of victims being tried
-        # The search turns these two as it widens.
+        # In a namespace and job priority, jobs with more devices than the claimant asks for go last.
+        self.wasteful_above = group.need.amount | BELOW_DEVICES
+        # The search turns these three as it widens.
         self.reclaims = False
         self.spares_within = False  # victims within a guarantee go last
+        self.highest_class: int | None = None  # whose whole jobs may go; None for surplus pods only
 
     def by_class(self, other: Seat, surplus: bool) -> str:
         seat = self.seat

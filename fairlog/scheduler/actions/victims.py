@@ -44,9 +44,9 @@ class Victims:
     def is_open(self, pod: Pod) -> bool:
         return self._rules.donors.is_open(pod) and pod not in self.pods and pod not in self.barred
 
-    def take(self, pod: Pod, highest_class: int | None) -> bool:
+    def take(self, pod: Pod) -> bool:
         """Adds an open pod if it is surplus, or else its whole job if its class allows, unless that breaks a rule."""
-        job, mark = pod.job, len(self.chosen)
+        job, mark, highest_class = pod.job, len(self.chosen), self._rules.highest_class
         if job.template.grows and self.spare(job, pod.task) > 0:
             self._add([pod], True)
         elif highest_class is None or job.template.priority_class.priority > highest_class:
