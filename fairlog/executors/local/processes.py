@@ -26,6 +26,15 @@ read -r FAIRLOG_GO || exit
 echo $? >&3
 """
 
+# Exits with the code that the keeper's shell would give, were it to fail at this step.
+PROBE = """cd -P "$1" || exit 2
+case $2 in
+*/*) test -e "$2" || exit 127; test -f "$2" && test -x "$2" || exit 126 ;;
+*) command -v -- "$2" || exit 127 ;;
+esac
+"""
+PROBE_TIMEOUT_S = 5
+
 
 class CannotStart(Exception):
     def __init__(self, message: str, exit_code: int | None = None, outcome: str = "failed") -> None:
@@ -66,7 +75,9 @@ def spawn(launch: Launch, folder: Path) -> Children:
     """Starts a keeper that waits for a line on its standard input, in a session of its own."""
     account = launch.account
     workdir = launch.workdir or work_folder(folder, account)
-    if not account:  # root sees other files than an account does, so there the keeper's shell says what is wrong
+    if account:
+        _check_as(account, launch, workdir)
+    else:
         _check(launch, workdir)
     script, environment = _keeper(launch.environment)
     # Through a pipe, because a script's `> /dev/stderr` would empty a file.
@@ -117,6 +128,22 @@ def _check(launch: Launch, workdir: Path) -> None:
         raise CannotStart(f"no such file: {workdir / program}", 127)
     elif not shutil.which(workdir / program):
         raise CannotStart(f"not an executable file: {workdir / program}", 126)
+
+
+def _check_as(account: Account, launch: Launch, workdir: Path) -> None:
+    """In a process, since root sees other files than an account does. The sender may not know whose account it got."""
+    program, path = launch.command[0], os.pathsep.join(os.get_exec_path(launch.environment))
+    probe = ["/bin/sh", "-c", PROBE, "fairlog", str(workdir), program]
+    options = {"env": {"PATH": path}, **account.process_options()}
+    try:
+        code = subprocess.run(probe, capture_output=True, timeout=PROBE_TIMEOUT_S, check=False, **options).returncode
+    except subprocess.TimeoutExpired:
+        return
+    if code == 2:
+        raise CannotStart(f"the account {account.name} cannot enter the working folder {workdir} on this node")
+    if code in (126, 127):
+        verb = "execute" if code == 126 else "find"
+        raise CannotStart(f"the account {account.name} cannot {verb} the command {program}", code)
 
 
 class ProcessTable:

@@ -13,6 +13,7 @@ import pytest
 from fairlog import Client
 from fairlog.errors import LogUnavailable
 from fairlog.events.embedded import EmbeddedLog
+from fairlog.events.inputs import PodEnded
 from fairlog.events.log import Stream
 from fairlog.events.records import Heartbeat
 from fairlog.executors import link
@@ -22,6 +23,7 @@ from fairlog.executors.local.executor import LocalExecutor
 from fairlog.executors.local.machine import local_node
 from fairlog.executors.local.processes import ProcessTable, send
 from fairlog.scheduler.service import Scheduler
+from tests.support.logs import inputs
 from tests.support.pids import pid_in, runs
 from tests.support.tools import eventually
 
@@ -214,6 +216,29 @@ def test_any_other_senders_job_runs_as_the_executor(world, sender):
 @pytest.mark.parametrize(("sender", "account"), [("no-such-account", "nobody"), ("daemon", "daemon")])
 def test_a_job_that_drops_root_never_gets_it_for_want_of_an_account(world, sender, account):
     assert run_for(world, sender, "id -un", drop_root=True) == ("succeeded", f"{account}\n")
+
+
+@as_root
+@pytest.mark.parametrize(
+    ("program", "workdir", "cause", "exit_code"),
+    [
+        ("true", "{private}", "enter the working folder {private} on this node", None),
+        ("true", "project", "enter the working folder /nonexistent/project on this node", None),
+        ("no-such-command", "/", "find the command no-such-command", 127),
+        ("tool", "/", "find the command tool", 127),
+        ("{private}/tool", "/", "find the command {private}/tool", 127),
+        ("./passwd", "/etc", "execute the command ./passwd", 126),
+        ("/etc", "/", "execute the command /etc", 126),
+    ],
+)
+def test_a_job_that_its_account_cannot_start_is_told_whose_it_got(world, program, workdir, cause, exit_code):
+    (private := world.folder / "private").mkdir(mode=0o700)
+    (private / "tool").touch(mode=0o755)
+    program, workdir, cause = (each.format(private=private) for each in (program, workdir, cause))
+    keys = {"workdir": workdir, "env": {"PATH": f"{private}:/usr/bin:/bin"}, "drop_root": True}
+    message = f"cannot start: the account nobody cannot {cause}"
+    assert run_for(world, "no-such-account", [program], **keys) == ("failed", f"fairlog: {message}\n")
+    assert [event[3:5] for event in inputs(world.log) if isinstance(event, PodEnded)] == [(exit_code, message)]
 
 
 @as_root
