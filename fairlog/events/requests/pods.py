@@ -1,5 +1,6 @@
 """Kubernetes pod templates: checking one, and what it asks of a node. No message holds any of its values."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -24,6 +25,7 @@ _UNSUPPORTED = {
     "resourceClaims": "claimed devices are not supported; ask for them under resources",
     "ephemeralContainers": "a pod cannot be created with these",
 }
+_OTHER_BASE = re.compile(r"0o[0-7]{1,20}|0x[0-9a-fA-F]{1,15}")  # which kubectl reads as numbers
 _PLACEMENT_KEYS = {"node_selector": "nodeSelector"}
 
 
@@ -118,6 +120,8 @@ def _typed(value: Any, kind: Any) -> Any:
         digits = text.removeprefix("-")
         if digits.isascii() and digits.isdigit() and len(digits) < 19:
             return int(text, 8 if digits[0] == "0" and max(digits) < "8" else 10)  # as in defaultMode: 0644
+        if kind is int and _OTHER_BASE.fullmatch(text):
+            return int(text, 0)
         if kind is int:
             raise Fault("expected a whole number")
     return text

@@ -75,7 +75,8 @@ def test_quoting_changes_nothing():
             "j"
         )
 
-    assert stored("80", "true", "0644") == stored(80, True, 420)
+    for mode in ("420", "0644", "0o644", "0x1A4"):
+        assert stored("80", "true", mode) == stored(80, True, 420)
 
 
 @pytest.mark.parametrize(
