@@ -153,6 +153,14 @@ def test_a_flow_takes_its_templates_from_any_file_in_any_order():
     assert (first.name, first.client_id, second.depends_on) == ("again-load", "once-load", ("earlier", "once-load"))
 
 
+@pytest.mark.parametrize(
+    "spec", [{"capability": {"pods": 9}}, {"deserved": {"pods": 9}}, {"guarantee": {"resource": {"pods": 9}}}]
+)
+def test_a_queues_number_of_pods_is_refused_by_name(spec):
+    with pytest.raises(BadInput, match=r"\.pods: not supported"):
+        change_of(queue("team", **spec))
+
+
 def test_a_queue():
     spec = {"weight": 3, "parent": "org", "capability": {"cpu": 8}, "deserved": {"cpu": 4}, "reclaimable": False}
     _, team = change_of(queue("org"), queue("team", guarantee={"resource": {"cpu": 1, "memory": 5}}, **spec)).queues

@@ -71,6 +71,8 @@ def _amounts(part: Part, key: str) -> Keys:
         QueueRequest.parse({"name": ROOT, "limit": amounts})
     except Fault as fault:
         raise part.malformed(fault.cause, key, *fault.location[1:]) from None
+    if "pods" in amounts:
+        part.refuse("not supported: a queue counts what its pods ask for, not their number", key, "pods")
     return {name: as_text(amounts[name]) for name in sorted(amounts)}
 
 
