@@ -69,8 +69,10 @@ def _events_of(message: Message, first_origin: int) -> tuple[list[Row], list[str
         if message.stream == Stream.CONTROL and Heartbeat.unpack(value):
             return [], []
         return _read(message, _decode(value), first_origin)
-    except (Fault, BadSyntax) as error:
-        reason = str(error)
+    except Fault as fault:
+        reason = str(fault)
+    except BadSyntax as error:
+        reason = error.with_line()
     except Exception as error:
         # A fault of ours must not stop the stream at this message for ever. Its text could quote the message.
         reason = f"the ingester failed on this message ({type(error).__name__})"

@@ -29,6 +29,10 @@ class BadSyntax(ValueError):
         super().__init__(cause)
         self.line = line
 
+    def with_line(self) -> str:
+        """For text that comes from no file."""
+        return f"line {self.line}: {self}" if self.line else str(self)
+
 
 def _decimal(text: str) -> float | str:
     return number if repr(number := float(text)) == text else text

@@ -18,7 +18,9 @@ def document_of(body: bytes) -> Document:
     """Always wrapped: bare text would be taken for the name of a file on this machine."""
     try:
         return Document(parse_json(body.decode("utf-8-sig") or "{}"))
-    except (BadSyntax, UnicodeDecodeError) as error:
+    except BadSyntax as error:
+        raise BadInput(f"body: {error.with_line()}") from None
+    except UnicodeDecodeError as error:
         raise BadInput(f"body: expected JSON in UTF-8 ({error})") from None
 
 

@@ -113,6 +113,7 @@ def test_a_pods_end_is_never_lost_to_its_message():
         (b"\x91" * 100_000, "neither JSON"),
         (b"\xdd\xff\xff\xff\xff", "neither JSON"),
         (b"[" * 100_000, "nested too deeply"),
+        (b'{"type": "a"}\n{"type": "b"}', "line 2: not valid JSON: Extra data at column 1"),
         (b"9" * 5000, "too long"),
         (b" " * 4_000_001, "the limit is 4000000"),
         (b'{"type": "a", "type": "b"}', "twice"),

@@ -179,6 +179,11 @@ def test_an_error_names_its_field(api, path, body, field):
     assert (response.status_code, response.json()["field"]) == (400, field), response.text
 
 
+def test_broken_json_is_placed_by_line_and_column(api):
+    error = api.post("jobs", content=b'{\n "command": "a"\n "name": "b"\n}').json()["error"]
+    assert error == "body: line 3: not valid JSON: Expecting ',' delimiter at column 2"
+
+
 def test_no_text_in_a_body_is_taken_for_a_file(api, tmp_path):
     (job := tmp_path / "job.json").write_text('{"command": "true"}')
     (event := tmp_path / "event.json").write_text('{"type": "job_cancelled", "job_set": "none"}')
