@@ -45,8 +45,11 @@ class Change:
         self._changed: dict[str, dict[str, Any]] = {}
         self._removed = dict.fromkeys([remove_nodes] if isinstance(remove_nodes, str) else remove_nodes)
 
-    def resolve(self, settings: Settings, nodes: Nodes) -> list[str]:
-        """Checks it against the recorded settings and nodes, and says what it changes."""
+    def resolve(self, settings: Settings, nodes: Nodes, superseded: Mapping[int, Settings] | None = None) -> list[str]:
+        """Checks it against the recorded settings and nodes, and says what it changes.
+
+        `superseded` has a span's earlier settings, oldest first, by the cycle that replaced them.
+        """
         try:
             self._file.check_against(settings)
             self._read_nodes(nodes)
@@ -59,7 +62,7 @@ class Change:
             model = nodes[self._like] if self._like else _commonest(nodes)
             names = numbered("whatif", self._add_nodes)
             self._added += [model._replace(name=name, executor="", cordoned=False) for name in names]
-        changes = setting_changes(settings, settings.changed(self.settings.config, self.settings.queues))
+        changes = self._setting_changes(settings, superseded or {})
         shapes = Counter(node.resources for node in self._added)
         return [
             *(f"{each['name']}: {each['before'] or 'none'} -> {each['after'] or 'none'}" for each in changes),
@@ -93,6 +96,19 @@ class Change:
         if report.name in self._removed:
             return NodeRemoved(report.name)
         return report._replace(**self._changed.get(report.name, {}))
+
+    def _setting_changes(self, last: Settings, superseded: Mapping[int, Settings]) -> list[dict[str, str]]:
+        """Each key is shown against the latest recorded value that differs."""
+        change = self.settings.config, self.settings.queues
+        found = {each["name"]: each for each in setting_changes(last, last.changed(*change))}
+        for cycle, old in reversed(list(superseded.items())):
+            try:
+                new = old.changed(*change)
+            except BadInput as error:  # the simulation would lose the recorded change along with this one
+                reason = f"the scheduler would refuse this before cycle {cycle}: {error}; try --from {cycle}"
+                raise self._document.bad_input(Fault(reason)) from None
+            found = {each["name"]: each for each in setting_changes(old, new) if each["before"] != "absent"} | found
+        return list(found.values())
 
     def _read_nodes(self, nodes: Nodes) -> None:
         for place, group in enumerate(self._file.nodes):

@@ -54,6 +54,7 @@ class Recording(Tally):
         self._log, self._first = log, first
         self.arrivals: list[Arrival] = []
         self.nodes = {name: node.report for name, node in state.nodes.items()}  # all that there were
+        self._settings = {first.cycle: state.settings}  # by the cycle from which they were in force
         self.time_limits = {job.id: job.template.spec.time_limit_ms for job in state.jobs.values()}
         known = KnownWork(log, state)
         self._stated = {job.id: known.stated_ms(job) for job in state.jobs.values()}
@@ -61,6 +62,7 @@ class Recording(Tally):
         with closing(Follower(log, self, last.cycle, (state, cursor))) as follower:
             follower.catch_up()
         self.settings = state.settings
+        self.superseded = dict(zip(list(self._settings)[1:], self._settings.values(), strict=False))
         self._numbers = {"low": lowest // SUBMISSION_STEP, "high": state.next_submission // SUBMISSION_STEP}
 
     def input_read(self, batch: Batch, index: int) -> None:
@@ -71,6 +73,9 @@ class Recording(Tally):
         super().job_submitted(job, row)
         self.time_limits[job.id] = job.template.spec.time_limit_ms
         self._stated[job.id] = unpack_payload(row[3]).get("duration_ms") if row[3] else None
+
+    def settings_changed(self) -> None:
+        self._settings[self._state.cycle] = self._state.settings
 
     def node_changed(self, node: Node, removed: bool) -> None:
         self.nodes[node.name] = node.report

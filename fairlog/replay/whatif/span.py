@@ -63,7 +63,7 @@ def whatif_span(
     packed, end_ms = snapshot.dump(state), last.time_ms
     recording = Recording(timeline.log, state, cursor, first, last)
     recorded = recording.finish(end_ms)
-    changes = change.resolve(recording.settings, recording.nodes)
+    changes = change.resolve(recording.settings, recording.nodes, recording.superseded)
     for refusal in suppose(state, change.configured).values():
         raise change.refuse(RequestRefused._make(refusal).reason)
     durations, guesses = recording.durations(lose_work)

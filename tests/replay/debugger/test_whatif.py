@@ -125,3 +125,31 @@ steps:
     assert queue.before == queue.recorded
     assert (queue.before.cpu_hours, queue.before.worst_wait_s) == (3, 3 * 3600)
     assert (queue.after.cpu_hours, queue.after.finished) == (1 + 2 + 4, 1)
+
+
+RECONFIGURED = """
+queues: [{name: a, guarantee: {cpu: 4}}]
+nodes: [{name: n, resources: {cpu: 4}}]
+steps:
+  - submit: {name: x, queue: a, count: 4, duration: 1h}
+  - cycle: 1
+  - advance: 1h
+  - queue: {name: a, guarantee: {cpu: 1}, weight: 3}
+  - queue: {name: late}
+  - cycle: 1
+"""
+
+
+def test_a_span_names_a_change_that_the_record_made_only_later(play):
+    history = play(RECONFIGURED)
+    change = {"queues": [{"name": "a", "weight": 3}, {"name": "late"}]}
+    assert history.estimate(change).changes == ["queue a weight: 1 -> 3"]
+    assert history.estimate(change, start=2).changes == []
+
+
+@pytest.mark.parametrize("queue", [{"name": "a", "limit": {"cpu": 2}}, {"name": "new", "parent": "late"}])
+def test_a_span_refuses_a_change_that_cannot_work_in_a_part_of_it(play, queue):
+    history = play(RECONFIGURED)
+    with pytest.raises(BadInput, match=r"would refuse this before cycle 2: queue .*--from 2"):
+        history.estimate({"queues": [queue]})
+    assert history.estimate({"queues": [queue]}, start=2).changes
