@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 _DECISIVE_CYCLE = """
 SELECT
     coalesce(max(cycle) FILTER (type = 'job_preempted'), max(cycle) FILTER (type = 'job_leased'), max(cycle)) AS cycle
-FROM stored.events WHERE job_id = $id AND EXISTS (FROM stored.events WHERE job_id = $id AND type = 'job_ended')
+FROM stored.events
+WHERE job_id = $id AND EXISTS (FROM jobs WHERE job_id = $id AND finished_at IS NOT NULL)
 """
 
 

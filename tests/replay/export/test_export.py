@@ -251,3 +251,18 @@ def test_what_cannot_be_exported_is_bad_input(tmp_path):
             export_cycle(log, 3)
         with pytest.raises(BadInput, match="had ended before cycle 2"):
             History(log).export(2, job="a")
+
+
+@pytest.mark.parametrize("job", ["rejected", "cancelled", "failed"])
+def test_a_job_that_never_ran_is_exported_at_its_end(tmp_path, job):
+    steps = [
+        {"submit": {"name": "rejected", "queue": "unknown"}},
+        {"submit": {"name": "cancelled"}},
+        {"submit": {"name": "failed", "depends_on": ["cancelled"]}},
+        {"cancel": {"job": "cancelled"}},
+        {"cycle": 1},
+        {"submit": {"name": "later"}},
+        {"cycle": 1},
+    ]
+    with recorded({"steps": steps}, tmp_path) as log:
+        assert History(log).export(job=job) == History(log).export(1, job=job)
