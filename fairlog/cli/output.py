@@ -57,7 +57,8 @@ def cell(value: Any) -> str:
     if isinstance(value, datetime):
         return str(plain(value))[:19].replace("T", " ")
     if isinstance(value, timedelta):
-        return str(timedelta(seconds=round(value.total_seconds())))
+        seconds = round(value.total_seconds())
+        return "-" * (seconds < 0) + str(timedelta(seconds=abs(seconds)))
     if isinstance(value, float):
         return f"{value:.3f}".rstrip("0").rstrip(".") if 0.1 <= abs(value) < 1e15 else f"{value:.3g}"
     return printable(as_text(plain(value)))

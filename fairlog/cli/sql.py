@@ -115,6 +115,8 @@ def audit(
         print_rows(["name", "question", "parameters"], listed, format)
         return
     audits.checked_audit(name, given)
+    if show_sql and output:
+        raise BadInput("--output saves rows, and --show-sql gives none; redirect it to a file instead")
     if show_sql:
         with _open_if_there(log) as found, Session(found) if found else nullcontext() as session:
             print("\n".join(map(printable, audits.audit_sql(session, name, **given).splitlines())))
@@ -214,7 +216,7 @@ def _save(table: Any, output: Path) -> None:
             from pyarrow.parquet import write_table
 
             with draft.open("wb") as binary:
-                write_table(table, binary)
+                write_table(table.rename_columns(_distinct(table.column_names)), binary)
         else:
             with draft.open("w", encoding="utf-8", newline="") as text:
                 print_arrow(table, Format(kind), text)
@@ -222,3 +224,13 @@ def _save(table: Any, output: Path) -> None:
     finally:
         draft.unlink(missing_ok=True)
     say(f"saved {table.num_rows:,} row{'' if table.num_rows == 1 else 's'} to {output}")
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """As in JSON. SQL allows two columns of one name, and Parquet's readers do not."""
+    names: list[str] = []
+    for name in columns:
+        while name in names:
+            name += "_"
+        names.append(name)
+    return names

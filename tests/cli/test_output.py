@@ -37,3 +37,8 @@ def test_a_table_lines_up_and_shows_text_as_text():
         r"[red]\x1b[2J\n      1",
         "日本            12.25  " + "j" * 200,
     ]
+
+
+@pytest.mark.parametrize(("seconds", "text"), [(90, "0:01:30"), (-90, "-0:01:30"), (-0.1, "0:00:00")])
+def test_a_table_shows_a_span_with_its_sign(seconds, text):
+    assert printed("a", [(timedelta(seconds=seconds),)], Format.TABLE).split() == ["a", text]

@@ -1,4 +1,5 @@
 import json
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import duckdb
@@ -49,6 +50,13 @@ def test_rows_are_saved_in_the_format_of_the_files_name(fairlog, tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
 
 
+def test_parquet_keeps_every_column_under_its_own_name_and_with_its_type(fairlog, tmp_path):
+    query = "SELECT 1 AS a, TIMESTAMP '2026-03-01 14:30' AS a, INTERVAL 1 HOUR AS a"
+    fairlog("sql", query, "--output", tmp_path / "out.parquet")
+    row = {"a": 1, "a_": datetime(2026, 3, 1, 14, 30), "a__": timedelta(hours=1)}
+    assert pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist() == [row]
+
+
 def test_the_schema_names_a_file_that_duckdb_opens(fairlog):
     shown = fairlog("sql", "--schema")
     with duckdb.connect(Path(shown.splitlines()[-1].partition(": ")[2]), read_only=True) as connection:
@@ -74,6 +82,7 @@ def test_an_audits_sql_gives_the_audits_answer(fairlog):
         (["sql", "SELECT 1", "--timeout", "0"], "--timeout"),
         (["sql", "SELECT 1", "--memory", "lots"], "--memory"),
         (["audit", "--queue", "a"], "name the audit"),
+        (["audit", "bill", "--show-sql", "--output", "x.csv"], "--show-sql gives none"),
         (["audit", "bill", "--param", "limits=1"], "no parameter limits"),
     ],
 )
