@@ -12,7 +12,7 @@ from fairlog.cli.output import moment, print_rows, say
 def check(
     log: LogOption = None,
     format: FormatOption = Format.TABLE,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="Stop after this many findings.")] = 1000,
+    limit: Annotated[int, typer.Option(min=1, max=2**31, metavar="N", help="Stop after this many findings.")] = 1000,
 ) -> None:
     """Check all of history against the scheduling rules. Exits 1 if one was broken."""
     from fairlog.events.address import open_log

@@ -58,6 +58,7 @@ def explain(
 def _meant(history: "History", word: str, cycle: int | None, at: str | None) -> str:
     """The id of the job that the caller means by a reused name or by an array's, or else the word itself."""
     from fairlog.cli.lookup import caller_of
+    from fairlog.cli.namesakes import grouped, unread
 
     if not word.isprintable():
         return word
@@ -67,7 +68,9 @@ def _meant(history: "History", word: str, cycle: int | None, at: str | None) -> 
         say(f"taking {word} for your {'unfinished' if is_unfinished else 'latest'} job of that name, {job_id}")
         return str(job_id)
     if not (jobs := list(rows_of(history.sql(ARRAY, given, cycle=cycle, at=at)))):
-        return word
+        is_local_present = (cycle, at) == (None, None) and not hasattr(history, "server")
+        stored = grouped(word, unread(history.log, word)) if is_local_present else []
+        return stored[0].job_ids[0] if stored and stored[0].is_array else word
     states = ", ".join(f"{count:,} {state}" for state, count in Counter(state for *_, state in jobs).items())
     say(f"{word} is an array, with {states}; this is {jobs[0][1]}")
     return str(jobs[0][0])

@@ -39,7 +39,8 @@ def show(
     start: FromOption = None,
     end: ToOption = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help=f"Rows of each list. Default: {ROWS} in a table, else all.")
+        int | None,
+        typer.Option(min=1, max=2**31, metavar="N", help=f"Rows of each list. Default: {ROWS} in a table, else all."),
     ] = None,
     log: LogOption = None,
     format: FormatOption = Format.TABLE,

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from fairlog.errors import BadInput, LogDamaged
 from fairlog.projections.query import Session
@@ -68,19 +69,28 @@ def _asker(session: Session, condition: str) -> Callable[[int], list[dict[str, o
         raise BadInput("CONDITION: expected SQL, such as \"SELECT * FROM preemptions WHERE victim_queue = 'a'\"")
     query = words if code.split(maxsplit=1)[0].upper() in ("SELECT", "FROM", "WITH") else f"SELECT ({words}\n) AS holds"
 
+    @cache
+    def is_a_total() -> bool:
+        """A total gives a row of zeros and NULLs even before the first cycle."""
+        rows = _rows(session.run(query, until_cycle=0))
+        return len(rows) == 1 and not any(rows[0].values())
+
     def ask(cycle: int) -> list[dict[str, object]]:
         table = session.run(query, until_cycle=cycle)
         if table.num_columns == 1 and pyarrow.types.is_boolean(table.schema[0].type):
             table = table.filter(table.column(0))
-        elif query is not words or (table.num_rows == 1 and _is_a_total(table.column_names)):
+        elif query is not words or (table.num_rows == 1 and is_a_total()):
             raise BadInput("CONDITION: this gives a value at every cycle; compare it, as in `SELECT count(*) > 0 ...`")
-        return list(table.slice(0, ROWS_SHOWN).to_pylist())
+        return _rows(table)
 
     return ask
 
 
-def _is_a_total(columns: list[str]) -> bool:
-    return len(columns) == 1 and columns[0].startswith(("count_star(", "count(", "sum(", "max(", "min(", "avg("))
+def _rows(table: Any) -> list[dict[str, object]]:
+    try:
+        return list(table.slice(0, ROWS_SHOWN).to_pylist())
+    except (OverflowError, ValueError) as error:
+        raise BadInput(f"CONDITION: it gives a value that cannot be shown; cast it to VARCHAR ({error})") from None
 
 
 def first_departure(

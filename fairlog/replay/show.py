@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from fairlog.errors import BadInput
 from fairlog.events.catalog import EVENT_TYPES, Row, tag_of
 from fairlog.events.decisions import JobLeased, JobPreempted, ResizeRan, RoomHeld
 from fairlog.events.history import Step
@@ -54,6 +55,8 @@ class Comparison(NamedTuple):
 
 
 def show(timeline: Timeline, cycle: int, limit: int | None = None) -> Scene:
+    if limit is not None and not 0 <= limit <= 2**31:
+        raise BadInput(f"limit: expected a number of rows from 0 to {2**31}")
     state, step = timeline.before(cycle)
     marks = dict(state.marks)
     apply_inputs(state, step)

@@ -78,6 +78,17 @@ def test_damage_exits_1_and_bad_input_2(fairlog, night, tmp_path):
     assert "not both" in fairlog("replay", "show", "--cycle", 1, "--from", 1, "--log", night.log.address, code=2)
 
 
+@pytest.mark.parametrize("words", ["jobs", "replay show", "replay check"])
+@pytest.mark.parametrize("limit", [-1, 10**30])
+def test_a_limit_out_of_range_exits_2(fairlog, night, words, limit):
+    assert "--limit" in fairlog(*words.split(), "--limit", limit, "--log", night.log.address, code=2)
+
+
+def test_an_array_that_no_cycle_has_read_is_explained_as_stored(fairlog, tmp_path):
+    fairlog("submit", "--name", "sweep", "--count", 2, "--log", tmp_path, "--", "true")
+    assert re.match(r"Job sweep-0 .* is stored", fairlog("explain", "sweep", "--log", tmp_path))
+
+
 def test_an_executors_message_cannot_drive_the_terminal(fairlog, play):
     history = play("""
 nodes: [{name: n, resources: {cpu: 1}}]

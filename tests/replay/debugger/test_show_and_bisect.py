@@ -17,6 +17,8 @@ def test_show_gives_the_cluster_and_the_cycle(night):
         ("room_held", "smoke-test"),
     ]
     assert (len(night.show(3, limit=1).nodes), scene.totals["nodes"]) == (1, 2)
+    with pytest.raises(BadInput, match="limit"):
+        night.show(limit=-1)
 
 
 def test_a_job_that_was_passed_over_shows_before_the_one_that_went_instead(play):
@@ -71,6 +73,8 @@ def test_bisect_finds_the_very_cycle_whatever_the_probes(search, probes):
 def test_a_condition_is_an_expression_a_truth_or_rows(search):
     assert search("SELECT count(*) > 2 FROM jobs;").cycle == 3
     assert search("-- any\nFROM preemptions SELECT rule").rows == [{"rule": "fair_share"}]
+    assert search("SELECT count(*) FROM jobs HAVING count(*) > 2").cycle == 3
+    assert search("SELECT 1 WHERE NOT EXISTS (FROM preemptions)").cycle == 1
     assert search("false", end=2)[:5] == (None, None, 1, 2, True)
 
 
@@ -82,7 +86,12 @@ def test_a_condition_that_comes_and_goes_is_found_or_said_to_be_in_doubt(search)
 
 
 @pytest.mark.parametrize(
-    "condition", ["", "1 + 1", "SELECT count(*) FROM jobs", "FROM nothing", "true); DROP VIEW jobs; SELECT (1"]
+    "condition",
+    [
+        *("", "1 + 1", "FROM nothing", "true); DROP VIEW jobs; SELECT (1"),
+        *("SELECT count(*) FROM jobs", "SELECT count(*) AS n FROM preemptions", "SELECT count(*), sum(gpu) FROM jobs"),
+        *("SELECT 'infinity'::TIMESTAMP", "SELECT DATE '10001-01-01'"),
+    ],
 )
 def test_what_is_no_condition_is_refused(search, condition):
     with pytest.raises(BadInput):
