@@ -74,18 +74,19 @@ def foreign_report(pod: Manifest, cluster: Cluster) -> Report | None:
         return report | {"node": cluster.named(node)}
     if spec.get("schedulingGates") or metadata.get("deletionTimestamp"):
         return None
-    try:
-        placement_of(spec)
-    except Fault:  # such as an empty term, which Kubernetes takes to match no node
-        return None
     report["node_selector"] = {**spec.get("nodeSelector", {}), CLUSTER: cluster.name}
     report["tolerations"] = spec.get("tolerations")
     if required := spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED):
         terms = [
             {**term, "matchFields": [_by_name_in_log(each, cluster) for each in term.get("matchFields", ())]}
             for term in required["nodeSelectorTerms"]
+            if any(term.values())  # an empty one matches no node
         ]
         report["affinity"] = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
+    try:
+        placement_of({**spec, "affinity": report.get("affinity")})
+    except Fault:
+        return None
     return report
 
 

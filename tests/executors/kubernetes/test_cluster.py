@@ -73,7 +73,9 @@ def test_foreign_pods_are_reported_bound_or_pending(ready):
     sidecar = {"name": "side", "image": "a", "restartPolicy": "Always", "resources": {"limits": {"cpu": "500m"}}}
     bound = server.add_pod(theirs, "bound", nodeName="n1", initContainers=[sidecar])
     term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n1"]}]}
-    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+    affinity = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{}, term]}}}
+    nowhere = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{}]}}}
+    server.add_pod(theirs, "nowhere", affinity=nowhere)
     server.add_pod(theirs, "absurd", cpu="1e9999")
     server.add_pod(theirs, "gated", schedulingGates=[{"name": "later"}])
     server.add_pod(theirs, "pending", affinity=affinity)
