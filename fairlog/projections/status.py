@@ -86,9 +86,10 @@ class Status:
     def _executors(self) -> Iterator[Report]:
         with followed(self._log) as follower:
             state = follower.state
+        heard = "alive" if self._log.schedulers() else "unknown"  # only a scheduler notices silence
         for name, nodes in sorted(state.executor_nodes.items()):
             known = state.executors.get(name)
-            health = known.status if known else "alive" if name else "not watched"
+            health = known.status if known else heard if name else "not watched"
             problem = "no heartbeat comes, so its nodes take no jobs; check `fairlog run executor`" if known else ""
             yield Report("executor", name, f"{health}, {len(nodes)} node{'s' * (len(nodes) > 1)}", None, problem)
         if not state.nodes:

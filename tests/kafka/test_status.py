@@ -40,6 +40,15 @@ def test_the_leader_the_projector_and_a_silent_executor_are_shown(tmp_path):
         assert "no heartbeat" in Status(log).of("executor")[0].problem
 
 
+def test_no_executor_is_called_alive_while_no_scheduler_listens(tmp_path):
+    with open_log(tmp_path, create=True) as log:
+        node = {"type": "node_reported", "name": "n", "executor": "e", "resources": {"cpu": 1}}
+        Client(log, confirm=False).publish(node)
+        with closing(log.stand()) as candidacy:
+            Scheduler(log, candidacy.elected(1)).run_cycle()
+        assert Status(log).of("executor")[0].state == "unknown, 1 node"
+
+
 def test_status_creates_a_log_and_explains_one_that_is_refused(kafka_address, tmp_path):
     with CommandLine(kafka_address, tmp_path) as cli:
         assert "there is no log" in cli("status", code=2).stderr
