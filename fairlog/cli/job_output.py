@@ -10,6 +10,7 @@ from fairlog.events.decisions import JobEnded, JobPreempted, JobResized, JobRetr
 from fairlog.executors.tail import Found, Missing, News, Source, Written
 
 LONGEST_LINE = 2**16
+MISSING = "its pod never started, or no running executor keeps what it wrote"
 # Every control character but tab, backspace and line ends, unless it begins a colour or an erasure within the line.
 _TERMINAL_COMMANDS = re.compile(rb"\x1b(?!\[[0-9;]*[mK])|[\x00-\x07\x0b\x0c\x0e-\x1a\x1c-\x1f]|\xc2[\x80-\x9f]")
 
@@ -45,7 +46,7 @@ class JobOutput:
                     self._write(source, data)
                 case Missing(source):
                     self.missing = True
-                    self._tell(source.job_id, f"was placed on {source.node}, and no running executor has its output")
+                    self._tell(source.job_id, f"has no output from {source.node}: {MISSING}")
                 case JobPreempted(job_id, whole=whole):
                     self._tell(job_id, "was preempted, and is queued again" if whole else "lost a pod to another job")
                 case JobResized(job_id, old_replicas=old, replicas=new):

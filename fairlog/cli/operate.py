@@ -1,5 +1,6 @@
 """`status` and `copy`."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from fairlog.cli.options import Format, FormatOption, LogOption
 from fairlog.cli.output import print_rows
 from fairlog.errors import BadInput, LogDamaged
+from fairlog.events.log import Log
 from fairlog.progress import progress
 
 
@@ -57,6 +59,17 @@ def copy(
 
     if not source or not target:  # which would name the default log
         raise BadInput("FROM and TO must each name a log")
-    with open_log(source) as old, open_target(target, old) as new, progress("Copying", work_in(old)) as show:
+    with (
+        _opened("FROM", lambda: open_log(source)) as old,
+        _opened("TO", lambda: open_target(target, old)) as new,
+        progress("Copying", work_in(old)) as show,
+    ):
         copied = copy_log(old, new, show)
     print_rows(Copied._fields, [copied], format)
+
+
+def _opened(argument: str, open_it: Callable[[], Log]) -> Log:
+    try:
+        return open_it()
+    except BadInput as error:
+        raise BadInput(f"{argument}: {str(error).removeprefix('--log: ')}") from None

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from fairlog import Client
+from fairlog.events.address import open_log
 from tests.support.command_line import FAIRLOG
 
 
@@ -33,6 +34,16 @@ def test_bad_input_exits_2_and_creates_nothing(cli, tmp_path, words, message):
     assert message in done.stderr
     assert "hunter2" not in done.stderr
     assert not (tmp_path / "log").exists()
+
+
+@pytest.mark.parametrize("bad", ["file", "kafka://", "ftp://somewhere"])
+def test_copy_names_the_argument_that_is_no_log(cli, tmp_path, bad):
+    (tmp_path / "file").touch()
+    open_log(tmp_path / "good", create=True).close()
+    for words, argument in (([bad, "good"], "FROM: "), (["good", bad], "TO: ")):
+        said = cli("copy", *words, code=2).stderr
+        assert argument in said
+        assert "--log" not in said
 
 
 def test_a_request_is_stored_and_said_to_be_unchecked(cli):

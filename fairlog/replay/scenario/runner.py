@@ -31,14 +31,14 @@ SETTLE_CYCLES = 100
 LEASED, PREEMPTED, REFUSED = tag_of(JobLeased), tag_of(JobPreempted), tag_of(RequestRefused)
 
 
-def run_scenario(source: File | Document | dict[str, Any], log_folder: Path | None = None) -> ScenarioResult:
+def run_scenario(source: File | Document | dict[str, Any], log_folder: str | Path | None = None) -> ScenarioResult:
     """The log is kept only if a folder is named. A fault in the file itself raises BadInput."""
     document = _document(source)
     scenario = document.parse(Scenario)
     try:
         check_references(scenario)
         with ExitStack() as stack:
-            folder = log_folder or Path(stack.enter_context(TemporaryDirectory(prefix="fairlog-scenario-")))
+            folder = Path(log_folder or stack.enter_context(TemporaryDirectory(prefix="fairlog-scenario-")))
             log = stack.enter_context(EmbeddedLog(folder, simulated=True))
             cluster = stack.enter_context(closing(VirtualCluster(log, START_MS, SimulatedExecutor(), "scenario")))
             return _Runner(cluster, scenario).run()

@@ -153,7 +153,7 @@ def test_a_bad_step_is_named_by_its_line_and_writes_nothing(tmp_path, step, caus
     file = tmp_path / "case.yaml"
     file.write_text(text_of("submit: {name: a, count: 2}", step))
     with pytest.raises(BadInput, match=rf"case.yaml, line 6: steps\[1\].*{cause}"):
-        run_scenario(file, tmp_path / "log")
+        run_scenario(file, str(tmp_path / "log"))
     assert not (tmp_path / "log").exists()
 
 
