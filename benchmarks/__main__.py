@@ -14,7 +14,7 @@ def main():
     parser.add_argument("--logs", nargs="+", type=Path, default=[], metavar="FOLDER", help="for interfaces and whole")
     parts = {
         "peers": lambda: peers.compare(range(options.seed, options.seed + options.seeds), options.armada),
-        "scale": lambda: peers.at_scale(options.seed),
+        "scale": lambda: peers.at_scale(range(options.seed, options.seed + 3)),
         "awkward": lambda: awkward.report(options.seed),
         "history": lambda: history.report(options.seed),
         "month": lambda: history.month(options.seed),

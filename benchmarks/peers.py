@@ -81,8 +81,8 @@ def compare(seeds, armada=None):
     print(f"\nGeometric mean: {geometric_mean(ratios):.1f}")
 
 
-def at_scale(seed):
+def at_scale(seeds):
     heading("Ten times the nodes and jobs", "Workload", "Scale 1", "Scale 10", "Growth")
     for name in WORKLOADS:
-        small, large = (apart(ours, name, seed, scale, False)["cpu_s"] for scale in (1, 10))
+        small, large = (median(apart(ours, name, seed, scale, False)["cpu_s"] for seed in seeds) for scale in (1, 10))
         row(f"`{name}`", duration(small), duration(large), f"{large / small:.1f}")
