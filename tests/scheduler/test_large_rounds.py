@@ -41,14 +41,14 @@ def reclaim(*steps):
 
 
 def test_searches_go_on_from_where_a_long_one_ended(monkeypatch):
-    pods_of, walked = claims.Claim._pods_of, []
+    pods_of, walked = claims.pods_of, []
 
     def counted(*arguments):
         for pod in pods_of(*arguments):
             walked.append(pod)
             yield pod
 
-    monkeypatch.setattr(claims.Claim, "_pods_of", counted)
+    monkeypatch.setattr(claims, "pods_of", counted)
     monkeypatch.setattr(claims, "LONG_WALK", 5)
     reclaim()
     assert len(walked) == len(set(walked)) > 12
