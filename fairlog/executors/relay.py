@@ -79,7 +79,7 @@ def serve(cluster: Cluster, output: Output, is_ours: Callable[[str], bool], stop
         try:
             with closing(Listener(cluster, OUTPUT_REQUESTS)) as requests, closing(Writer(cluster)) as writer:
                 while not stop.is_set():
-                    if reply := _reply(requests.next(0.1), output, is_ours):
+                    if reply := _reply(requests.next(QUIET_S), output, is_ours):
                         writer.write(cluster.name(OUTPUT), [(None, reply)])
         except Exception as error:
             if complaint != str(error):

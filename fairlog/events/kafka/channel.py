@@ -1,25 +1,22 @@
 """An expiring topic, used to pass messages between processes that run at the same time. It is no part of history."""
 
-from confluent_kafka import KafkaError, TopicPartition
+from collections import deque
 
 from fairlog.events.kafka.cluster import Cluster
+from fairlog.events.kafka.reader import KafkaReader
 
 
 class Listener:
     """Hears what is written from now on. For one thread."""
 
     def __init__(self, cluster: Cluster, part: str) -> None:
-        self._cluster, self._topic = cluster, cluster.name(part)
-        end = cluster.offset(self._topic)
-        self._consumer = cluster.consumer({"auto.offset.reset": "latest", "fetch.error.backoff.ms": 50})
-        self._consumer.assign([TopicPartition(self._topic, 0, end)])
+        self._reader = KafkaReader(cluster, part, cluster.offset(cluster.name(part)), expires=True)
+        self._heard: deque[bytes] = deque()
 
     def next(self, wait_s: float) -> bytes | None:
-        if (message := self._consumer.poll(wait_s)) is None:
-            return None
-        if (error := message.error()) and error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
-            raise self._cluster.fault(f"read {self._topic}", error)
-        return None if error else message.value()
+        if not self._heard:
+            self._heard.extend(value for _, value in self._reader.read(wait_s))
+        return self._heard.popleft() if self._heard else None
 
     def close(self) -> None:
-        self._consumer.close()
+        self._reader.close()

@@ -51,7 +51,7 @@ class KafkaLog(Log):
         return f"{stream}:{self.topic_ids[stream]}:{partition}"
 
     def reader(self, stream: Stream, offset: int = 0) -> Reader:
-        return KafkaReader(self.cluster, stream, offset)
+        return KafkaReader(self.cluster, stream, offset, expires=stream == Stream.CONTROL)
 
     def fetch(self, offset: int) -> bytes:
         with self._fetching:

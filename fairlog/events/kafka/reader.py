@@ -35,19 +35,20 @@ class End:
 
 
 class KafkaReader(Reader):
-    def __init__(self, cluster: Cluster, part: str, offset: int, fetch_wait_ms: int = 100) -> None:
+    def __init__(
+        self, cluster: Cluster, part: str, offset: int, fetch_wait_ms: int = 100, expires: bool = False
+    ) -> None:
         self._cluster, self._topic, self._end = cluster, cluster.name(part), End(cluster, part)
-        self._consumer = cluster.consumer(
-            {
-                "isolation.level": "read_committed",
-                # By default a reader whose records are gone jumps to the end in silence.
-                "auto.offset.reset": "earliest" if part == Stream.CONTROL else "error",
-                "enable.partition.eof": True,
-                "fetch.wait.max.ms": fetch_wait_ms,
-                "fetch.error.backoff.ms": 50,
-                "queued.max.messages.kbytes": 4 * READ_BYTES // 1000,
-            }
-        )
+        self._settings = {
+            "isolation.level": "read_committed",
+            # By default a reader whose records are gone jumps to the end in silence.
+            "auto.offset.reset": "earliest" if expires else "error",
+            "enable.partition.eof": True,
+            "fetch.wait.max.ms": fetch_wait_ms,
+            "fetch.error.backoff.ms": 50,
+            "queued.max.messages.kbytes": 4 * READ_BYTES // 1000,
+        }
+        self._consumer = cluster.consumer(self._settings)
         self._closed = False
         self.seek(offset)
 
@@ -66,12 +67,23 @@ class KafkaReader(Reader):
         if records:
             return records
         end = self._end.find(self._next)
+        if (found := self._take_before(end)) is None:
+            # Once brokers have restarted, a consumer may never fetch again (librdkafka issue 5153). A new one does.
+            self._consumer.close()
+            self._consumer = self._cluster.consumer(self._settings)
+            self.seek(self._next)
+            if (found := self._take_before(end)) is None:
+                raise LogUnavailable(f"Kafka at {self._cluster.servers} does not deliver the records of {self._topic}")
+        return found
+
+    def _take_before(self, end: int) -> list[Record] | None:
+        """The next records, which are none once it has reached `end`. None if neither happens in time."""
         until = time.monotonic() + TIMEOUT_S
         while self._position() < end:
             if records := self._take(0.005):
                 return records
             if time.monotonic() > until:
-                raise LogUnavailable(f"Kafka at {self._cluster.servers} does not deliver the records of {self._topic}")
+                return None
         return []
 
     def _position(self) -> int:
