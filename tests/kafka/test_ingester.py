@@ -18,6 +18,7 @@ from fairlog.events.records import Heartbeat
 from fairlog.ingester import service
 from fairlog.ingester.service import serve
 from tests.support.admin import delete_topic
+from tests.support.broker import QUIET
 from tests.support.logs import inputs, job_names, read_all
 from tests.support.services import serving
 from tests.support.tools import eventually
@@ -127,7 +128,7 @@ def test_every_codec_is_read_and_each_piece_of_garbage_is_one_rejection(log):
     command = [sys.executable, "-c", NOT_UTF8_HEADER, log.cluster.servers, inbox, job("unreadable")]
     subprocess.run(command, env=os.environ | {"AIOKAFKA_NO_EXTENSIONS": "1"}, check=True)
     for codec in codecs:
-        producer = Producer({"bootstrap.servers": log.cluster.servers, "compression.type": codec})
+        producer = Producer(QUIET | {"bootstrap.servers": log.cluster.servers, "compression.type": codec})
         producer.produce(inbox, None, partition=0)
         producer.produce(inbox, b"\xff\x00", key=b"\xff", partition=0, headers=[("note", b"\xff"), ("empty", None)])
         producer.produce(inbox, job(codec, command=["echo", "packs well " * 500]), partition=0)
@@ -139,7 +140,7 @@ def test_every_codec_is_read_and_each_piece_of_garbage_is_one_rejection(log):
 
 def test_only_a_committed_transaction_takes_effect(log):
     inbox = log.cluster.name("inbox")
-    producer = Producer({"bootstrap.servers": log.cluster.servers, "transactional.id": inbox})
+    producer = Producer(QUIET | {"bootstrap.servers": log.cluster.servers, "transactional.id": inbox})
     producer.init_transactions(60)
 
     def send(name, end):

@@ -3,12 +3,13 @@
 import json
 
 import msgpack
-import psutil
 from confluent_kafka import Producer
 
 from fairlog.events.inputs import InputRejected
 from fairlog.events.requests import limits
 from fairlog.ingester.service import serve
+from tests.support.broker import QUIET
+from tests.support.command_line import children_with
 from tests.support.logs import inputs, job_names
 from tests.support.services import serving
 from tests.support.tools import eventually
@@ -52,7 +53,7 @@ def past_each_limit():
 def send(log, codec, values):
     """Each in a batch of its own."""
     settings = {"compression.type": codec, "message.max.bytes": 10**9, "batch.num.messages": 1}
-    producer = Producer({"bootstrap.servers": log.cluster.servers, **settings})
+    producer = Producer(QUIET | {"bootstrap.servers": log.cluster.servers, **settings})
     for value in values:
         producer.produce(log.cluster.name("inbox"), value, partition=0)
     assert producer.flush(60) == 0
@@ -64,8 +65,7 @@ def ingested(log):
     sizes = []
 
     def is_through():
-        apps = [each for each in psutil.Process().children() if log.address in each.cmdline()]
-        sizes.extend(app.memory_info().rss for app in apps)
+        sizes.extend(app.memory_info().rss for app in children_with(log.address))
         return job_names(log) == ["behind"]
 
     with serving(serve, log):

@@ -23,7 +23,7 @@ from fairlog.executors.output import AnyOutput, Chunk, serving_output
 from fairlog.ingester import service
 from fairlog.ingester.service import serve
 from tests.support.admin import done
-from tests.support.broker import Cluster
+from tests.support.broker import QUIET, Cluster
 from tests.support.logs import inputs, values
 from tests.support.services import serving
 from tests.support.tools import eventually, require
@@ -83,7 +83,7 @@ def address(folder):
         "super.users": "User:ANONYMOUS",  # on the inner listener alone
     }
     with Cluster(folder, protocol="SASL_SSL", settings=settings) as cluster:
-        admin = kafka.AdminClient({"bootstrap.servers": cluster.inner_servers})
+        admin = kafka.AdminClient(QUIET | {"bootstrap.servers": cluster.inner_servers})
         for mechanism in (kafka.ScramMechanism.SCRAM_SHA_256, kafka.ScramMechanism.SCRAM_SHA_512):
             info = kafka.ScramCredentialInfo(mechanism, 4096)
             users = [kafka.UserScramCredentialUpsertion(role, info, password(role).encode()) for role in ROLES]
@@ -125,7 +125,9 @@ def log_of(folder, address):
 
 def raw_producer(folder, address):
     with login(folder, "producer", "PLAIN"):
-        return Producer({"bootstrap.servers": address.split("/")[2], "enable.idempotence": True, **load_security()})
+        return Producer(
+            QUIET | {"bootstrap.servers": address.split("/")[2], "enable.idempotence": True, **load_security()}
+        )
 
 
 def test_each_role_works_with_its_own_acls_and_the_inbox_takes_only_jobs(log_of, folder, address):

@@ -1,7 +1,6 @@
 import os
 from datetime import timedelta
 
-import psutil
 import pytest
 
 from fairlog.errors import BadInput
@@ -10,6 +9,7 @@ from fairlog.projections import query as queries
 from fairlog.projections.query import Limits, Session, run_sql
 from tests.projections.reading import tuples
 from tests.projections.story import hour
+from tests.support.command_line import children_with
 
 
 def test_parameters_are_bound(session):
@@ -129,7 +129,7 @@ def test_a_query_is_stopped_at_its_memory_limit(session):
 
 
 def sandboxes():
-    return {each.pid for each in psutil.Process().children() if any("sandbox.py" in word for word in each.cmdline())}
+    return {each.pid for each in children_with("sandbox.py")}
 
 
 def test_the_next_query_starts_no_process_and_finds_nothing_of_the_last(session, tmp_path):

@@ -14,6 +14,7 @@ from tests.support.tools import eventually, free_ports, require
 POM = Path(__file__).with_name("pom.xml")
 JARS = user_cache_path("fairlog-tests") / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
 INSTALL = "install Java 17 or later and Maven (Debian: apt-get install default-jre-headless maven)"
+QUIET = {"log_level": 0}  # or a client that outlives its broker writes into the output of later tests
 
 
 @cache

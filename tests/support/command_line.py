@@ -76,6 +76,11 @@ def service_of(up, name):
     return next((child for child in psutil.Process(up.pid).children() if name in _words(child)), None)
 
 
+def children_with(text):
+    """This process's, by part of their command line."""
+    return [child for child in psutil.Process().children() if any(text in word for word in _words(child))]
+
+
 def _words(process):
     with suppress(psutil.Error):
         return process.cmdline()
