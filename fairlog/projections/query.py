@@ -162,6 +162,8 @@ def _warm_or_new() -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
+        # Arrow's own allocator reserves a gigabyte at its first use, which would count against the memory limit.
+        env={**os.environ, "ARROW_DEFAULT_MEMORY_POOL": "system"},
     )
 
 

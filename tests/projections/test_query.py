@@ -128,6 +128,13 @@ def test_a_query_is_stopped_at_its_memory_limit(session):
                 small.run(sql)
 
 
+def test_earlier_queries_take_nothing_from_a_later_ones_memory(session):
+    run_sql(session.log, "FROM jobs")
+    with Session(session.log, Limits(memory_bytes=2**28)) as small:
+        for _ in range(2):
+            assert tuples(small.run("SELECT count(DISTINCT range) FROM range(3_000_000)")) == [(3_000_000,)]
+
+
 def sandboxes():
     return {each.pid for each in children_with("sandbox.py")}
 
