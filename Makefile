@@ -10,9 +10,8 @@ docs: .venv/installed
 	$(BIN)/python -m tools.reference
 
 # Reordered, the files with one long test each would run last and together, and two have three brokers.
-# Many tests mostly wait, so two cores have room for three processes.
 test: lint
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 HISTORIES ?= 10000
 test-long: .venv/installed

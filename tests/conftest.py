@@ -14,11 +14,6 @@ def pytest_configure(config):
         compileall.compile_dir(config.rootpath / "fairlog", quiet=2)
 
 
-def pytest_collection_modifyitems(items):
-    """The folders with long files go first, so that all processes finish together."""
-    items.sort(key=lambda item: not item.nodeid.startswith(("tests/faults/", "tests/kafka/", "tests/server/")))
-
-
 @pytest.fixture(scope="session", autouse=True)
 def apart_from_the_user(tmp_path_factory):
     """No test, nor any process that it starts, sees the user's log, credentials or folders."""

@@ -53,13 +53,15 @@ def test_a_job_that_names_no_queue_goes_to_its_submitters_only_one(served, keys)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can run a pod under another account")
-@pytest.mark.parametrize("keys", [{}, {"drop_root": False}, {"count": 1}, {"tasks": [{"name": "only"}]}])
-@pytest.mark.parametrize(("route", "type"), [("jobs", {}), ("events", {"type": "job_submitted"})])
-def test_a_submitter_with_no_account_does_not_get_roots(served, route, type, keys):
-    stranger = served.caller(f"stranger-{route}-{'-'.join(keys)}", "submit", "ops")
-    [outcome] = stranger.post(route, json={"command": "id -u", **type, **keys}).json()["outcomes"]
-    stranger.until(outcome["job_id"], "succeeded")
-    assert stranger.read(f"jobs/{outcome['job_id']}/output")["data"] == "65534\n"
+def test_a_submitter_with_no_account_does_not_get_roots(served):
+    stranger = served.caller("stranger", "submit", "ops")
+    kinds = [{}, {"drop_root": False}, {"count": 1}, {"tasks": [{"name": "only"}]}]
+    jobs = [{"type": "job_submitted", "command": "id -u", **keys} for keys in kinds]
+    outcomes = [each for route in ("jobs", "events") for each in stranger.post(route, json=jobs).json()["outcomes"]]
+    assert len(outcomes) == 8
+    for outcome in outcomes:
+        stranger.until(outcome["job_id"], "succeeded")
+        assert stranger.read(f"jobs/{outcome['job_id']}/output")["data"] == "65534\n"
 
 
 def test_a_submitter_cannot_touch_other_queues(api, alice):

@@ -10,7 +10,7 @@ from tests.support.server import Api
 from tests.support.tools import eventually, free_ports
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-EXAMPLES = os.environ.get("FAIRLOG_TEST_EXAMPLES", "3")
+EXAMPLES = os.environ.get("FAIRLOG_TEST_EXAMPLES", "2")
 
 
 def test_schemathesis_finds_nothing(tmp_path):

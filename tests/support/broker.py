@@ -14,6 +14,7 @@ from tests.support.tools import eventually, free_ports, require
 POM = Path(__file__).with_name("pom.xml")
 JARS = user_cache_path("fairlog-tests") / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
 INSTALL = "install Java 17 or later and Maven (Debian: apt-get install default-jre-headless maven)"
+QUICK_START = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 QUIET = {"log_level": 0}  # or a client that outlives its broker writes into the output of later tests
 
 
@@ -29,7 +30,7 @@ def java():
             fetch = ["dependency:copy-dependencies", f"-DoutputDirectory={draft}"]
             subprocess.run([require("mvn", INSTALL), "-q", "-B", "-f", POM, *fetch], check=True)
             draft.rename(JARS)
-    return [program, "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{JARS}/*"]
+    return [program, "-Xmx512m", *QUICK_START.split(), "-cp", f"{JARS}/*"]
 
 
 class Node:
