@@ -17,6 +17,7 @@ from fairlog.projections.manifest import folder_of
 from fairlog.scheduler import snapshot
 from fairlog.scheduler.follower import Follower
 from tests.faults.rig import PATIENCE_S, REAL_NODE
+from tests.support.broker import QUIET
 from tests.support.command_line import FAIRLOG
 from tests.support.tools import eventually
 
@@ -93,7 +94,7 @@ def kill_partition_leader(rig):
     topic = cluster.name(rig.random.choice(["inbox", "control", "events", "decisions"]))
 
     def leader_of():
-        admin = AdminClient({"bootstrap.servers": cluster.servers, "log_level": 0})  # an old one would ask the dead
+        admin = AdminClient(QUIET | {"bootstrap.servers": cluster.servers})  # an old one would ask the dead
         with suppress(KafkaException):
             return [p.leader for p in admin.list_topics(topic, 1).topics[topic].partitions.values()][:1]
 
